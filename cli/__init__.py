@@ -1,0 +1,1 @@
+"""The `dmca` command, its output writers and the HTML report."""

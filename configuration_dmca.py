@@ -1,0 +1,75 @@
+"""The configuration of a DMCA model."""
+
+from typing import Any
+
+from huggingface_hub.dataclasses import strict
+from transformers import AutoConfig, PreTrainedConfig
+
+from .packed_encoder import check_encoder
+from .windows import SCALES
+
+AGGREGATIONS = ("dha", "sha", "concat")
+FORMAT_VERSION = 1
+
+
+@strict
+class DMCAConfig(PreTrainedConfig):
+    """Says which windows, aggregation, losses and head a model has. The defaults are the paper's.
+
+    Args:
+        encoder_config: a BERT, RoBERTa or XLM-R configuration.
+        windows: the default window scales, "all" or "threads".
+        aggregation: "dha" (Eqs. 7 to 9 in training, Eq. 10 otherwise), "sha" (always Eq. 10) or "concat" (the
+            largest window of each thread alone). Applies to the grids.
+        alpha: the weight of the logits that DHA chooses (Eq. 7).
+        eta: the weight of the thread loss (Eq. 13); 0 turns it off.
+        zeta: the weight of the window loss (Eq. 13); 0 turns it off.
+        dialogue_weight: the weight of the dialogue loss, which Eq. 13 fixes at 1; 0 turns it off.
+        class_weights: the loss weight of the classes other than none, in the entity, pair and polarity grids.
+        grid_size: the width of each class's queries and keys.
+        max_span_words: the longest span that can be found.
+        quad_scorer: judge whole candidate quads, in place of decoding the pair and polarity grids.
+        scorer_size: the width of the scorer's span states.
+        head_dropout: dropout on word states and within the scorer.
+        threshold: the lowest score that is reported by default.
+        calibration: slope and intercept on a score's logit, for complete quads and then for those without an aspect.
+        base_encoder: in a delta checkpoint, the encoder that the delta is added to.
+        base_fingerprint: in a delta checkpoint, a digest of that encoder's weights.
+        format_version: the version of the model folder's format.
+    """
+
+    model_type = "dmca"
+    sub_configs = {"encoder_config": AutoConfig}
+
+    encoder_config: dict | PreTrainedConfig | None = None
+    windows: str = "all"
+    aggregation: str = "dha"
+    alpha: float | int = 1.0
+    eta: float | int = 1.0
+    zeta: float | int = 1.0
+    dialogue_weight: float | int = 1.0
+    class_weights: list | tuple = (1.0, 5.0, 3.0)
+    grid_size: int = 256
+    max_span_words: int = 16
+    quad_scorer: bool = False
+    scorer_size: int = 256
+    head_dropout: float | int = 0.1
+    threshold: float | int = 0.0
+    calibration: list | tuple = (1.0, 0.0, 1.0, 0.0)
+    base_encoder: str | None = None
+    base_fingerprint: str | None = None
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise ValueError(f"this model folder has format {self.format_version}; upgrade dmca to open it")
+        for name, allowed in ("windows", SCALES), ("aggregation", AGGREGATIONS):
+            if getattr(self, name) not in allowed:
+                raise ValueError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}")
+        encoder = self.encoder_config or {"model_type": "bert"}
+        fields = encoder if isinstance(encoder, dict) else encoder.to_dict()
+        # The encoder's own name may be a local path, which must not be saved.
+        self.encoder_config = AutoConfig.for_model(**{k: v for k, v in fields.items() if k != "_name_or_path"})
+        check_encoder(self.encoder_config)
+        self.class_weights, self.calibration = list(self.class_weights), list(self.calibration)
+        super().__post_init__(**kwargs)

@@ -1,0 +1,1 @@
+"""The DiaASQ loader and readers for files of comments."""

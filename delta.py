@@ -1,0 +1,50 @@
+"""Checkpoints stored as a difference from a public encoder: low-rank factors, and the heads whole."""
+
+import hashlib
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+from transformers import AutoModel
+from transformers.utils import logging
+
+DELTA_NAME = "delta.safetensors"
+DOWNLOAD_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "token")
+DOWN, UP = "factor_down", "factor_up"  # a matrix `m.weight` changes by `m.factor_up @ m.factor_down`
+
+
+def load_base(name: str, **hub_options: object) -> dict[str, Tensor]:
+    """The fp32 weights of a bare encoder, without its pooler."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()  # its language-model head is unused by design; missing weights are checked below
+    try:
+        encoder, report = AutoModel.from_pretrained(
+            name, dtype=torch.float32, add_pooling_layer=False, output_loading_info=True, **hub_options
+        )
+    finally:
+        logging.set_verbosity(verbosity)
+    if report["missing_keys"]:
+        raise ValueError(f"the encoder {name!r} lacks weights, such as {min(report['missing_keys'])}")
+    return encoder.state_dict()
+
+
+def fingerprint(weights: Mapping[str, Tensor]) -> str:
+    """A digest of 256 values from every tensor: enough to tell encoders apart, without reading a gigabyte."""
+    digest = hashlib.sha256()
+    for name in sorted(weights):
+        values = weights[name].detach().flatten()
+        sample = values[:: max(1, len(values) // 256) | 1].to("cpu", torch.bfloat16).float()
+        digest.update(name.encode() + sample.numpy().tobytes())
+    return digest.hexdigest()
+
+
+def merge_factors(weights: Mapping[str, Tensor], dtype: torch.dtype) -> dict[str, Tensor]:
+    """The same weights in `dtype`, with each pair of low-rank factors added, in fp32, into its matrix."""
+    merged = {}
+    for name, tensor in weights.items():
+        module, _, kind = name.rpartition(".")
+        if kind == "weight" and f"{module}.{UP}" in weights:
+            tensor = torch.addmm(tensor.float(), weights[f"{module}.{UP}"].float(), weights[f"{module}.{DOWN}"].float())
+        if kind not in (DOWN, UP):
+            merged[name] = tensor.to(dtype)
+    return merged

@@ -1,0 +1,200 @@
+"""The JSON forms of a dialogue: checked on the way in, spelled out on the way out."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import regex
+
+from .dialogue import ROLES, SENTIMENTS, Annotation, Dialogue, InputError, Quad, Span, Turn
+
+MAX_TURNS = 100_000
+MAX_CHARACTERS = 50_000_000
+
+
+def parse_dialogue(record: Any, labels: bool = True) -> Dialogue:
+    """Check a dialogue, a DiaASQ record or a bare string. With `labels=False` its labels are not looked at.
+
+    Raises:
+        InputError: naming the dialogue and the cause.
+
+    Example:
+        >>> parse_dialogue({"turns": [{"text": "Got the Pixel"}, {"text": "battery is bad"}]}).turns[1]
+        Turn(text='battery is bad', speaker=None, reply_to=0, id=None)
+    """
+    if isinstance(record, str):
+        record = {"turns": [{"text": record}]}
+    if isinstance(record, Dialogue):
+        name = record.id
+    elif isinstance(record, Mapping):
+        name = _name(record.get("id", record.get("doc_id")))
+    else:
+        raise InputError(f'a dialogue is a string or an object with "turns", not {type(record).__name__}')
+    try:
+        if isinstance(record, Dialogue):
+            return _checked(record)
+        if "turns" in record:
+            dialogue, read_labels = Dialogue(_turns(_list(record, "turns")), name), _labels
+        elif "sentences" in record:
+            dialogue, read_labels = Dialogue(_diaasq_turns(record), name), _diaasq_labels
+        else:
+            raise InputError('it has neither "turns" nor, as a DiaASQ record has, "sentences"')
+        _checked(dialogue)
+        if labels:
+            dialogue.labels = read_labels(record, dialogue)
+    except InputError as error:
+        raise InputError(f"dialogue {name!r}: {error}" if name is not None else f"dialogue: {error}") from None
+    return dialogue
+
+
+def span_json(dialogue: Dialogue, span: Span | None) -> dict[str, Any] | None:
+    """A span with its text, and with `comment_id` where its turn has an id."""
+    if span is None:
+        return None
+    comment_id = dialogue.turns[span.turn].id
+    return {"text": dialogue.text(span), **span._asdict(), **({} if comment_id is None else {"comment_id": comment_id})}
+
+
+def quad_json(dialogue: Dialogue, quad: Quad[Span]) -> dict[str, Any]:
+    return {
+        **{role: span_json(dialogue, span) for role, span in zip(ROLES, quad.spans, strict=True)},
+        "sentiment": quad.sentiment,
+        "speaker": dialogue.turns[quad.opinion.turn].speaker,
+        "score": round(quad.score, 4),
+    }
+
+
+def turns_json(dialogue: Dialogue) -> list[dict[str, Any]]:
+    return [
+        {"text": t.text, "speaker": t.speaker, "reply_to": t.reply_to, **({} if t.id is None else {"id": t.id})}
+        for t in dialogue.turns
+    ]
+
+
+def diaasq_words(dialogue: Dialogue) -> list[Span]:
+    """The words that DiaASQ's offsets count: those between spaces, over the whole dialogue."""
+    return [
+        Span(index, *word.span())
+        for index, turn in enumerate(dialogue.turns)
+        for word in regex.finditer(r"[^ ]+", turn.text)
+    ]
+
+
+def _name(value: Any) -> str | None:
+    return None if value is None else str(value)
+
+
+def _is_int(value: Any) -> bool:
+    return isinstance(value, int) and not isinstance(value, bool)
+
+
+def _list(record: Mapping[str, Any], key: str) -> list[Any]:
+    value = record.get(key)
+    if not isinstance(value, list | tuple):
+        raise InputError(f'"{key}" must be a list')
+    return list(value)
+
+
+def _checked(dialogue: Dialogue) -> Dialogue:
+    count = len(dialogue.turns)
+    if count > MAX_TURNS:
+        raise InputError(f"it has {count:,} turns; the limit is {MAX_TURNS:,}")
+    for index, turn in enumerate(dialogue.turns):
+        if turn.reply_to is not None and not (_is_int(turn.reply_to) and 0 <= turn.reply_to < count):
+            raise InputError(
+                f"turn {index} replies to missing turn {turn.reply_to!r}; use an index from 0 to {count - 1}, or null"
+            )
+    if (size := sum(len(turn.text) for turn in dialogue.turns)) > MAX_CHARACTERS:
+        raise InputError(f"it has {size:,} characters; the limit is {MAX_CHARACTERS:,}")
+    if stranded := set(range(count)).difference(dialogue.reading_order()):
+        raise InputError(f"the replies above turn {min(stranded)} form a cycle")
+    return dialogue
+
+
+def _turns(records: list[Any]) -> list[Turn]:
+    turns = []
+    for index, turn in enumerate(records):
+        if not isinstance(turn, Mapping) or "text" not in turn or not isinstance(turn["text"], str | None):
+            raise InputError(f'turn {index} must be an object with a string "text"')
+        parent = turn.get("reply_to", index - 1 if index else None)
+        turns.append(Turn(turn["text"] or "", _name(turn.get("speaker")), parent, _name(turn.get("id"))))
+    return turns
+
+
+def _span(record: Any, dialogue: Dialogue, where: str) -> Span:
+    if not isinstance(record, Mapping) or not all(_is_int(record.get(key)) for key in Span._fields):
+        raise InputError(f'{where} must be an object with the integers "turn", "start" and "end"')
+    span = Span(*(record[key] for key in Span._fields))
+    if not 0 <= span.turn < len(dialogue.turns):
+        raise InputError(f"{where} is in missing turn {span.turn}")
+    if not 0 <= span.start < span.end <= len(dialogue.turns[span.turn].text):
+        raise InputError(f"{where} ({span.start} to {span.end}) is empty or outside turn {span.turn}")
+    if record.get("text") not in (None, dialogue.text(span)):
+        raise InputError(
+            f"{where} says {record['text']!r}, but characters {span.start} to {span.end} of turn {span.turn} "
+            f"are {dialogue.text(span)!r} (offsets count Unicode code points)"
+        )
+    return span
+
+
+def _labels(record: Mapping[str, Any], dialogue: Dialogue) -> Annotation[Span] | None:
+    if record.get("quads") is None:
+        return None
+    labels: Annotation[Span] = Annotation()
+    for index, quad in enumerate(_list(record, "quads")):
+        if not isinstance(quad, Mapping) or "target" not in quad or "opinion" not in quad:
+            raise InputError(f'quad {index} must be an object with "target" and "opinion"')
+        target, aspect, opinion = (
+            None if quad.get(role) is None else _span(quad[role], dialogue, f"the {role} of quad {index}")
+            for role in ROLES
+        )
+        sentiment = str(quad.get("sentiment")).strip().lower()
+        if opinion is not None and sentiment not in SENTIMENTS:
+            raise InputError(f"quad {index} has sentiment {quad.get('sentiment')!r}; use {', '.join(SENTIMENTS)}")
+        labels.add_tuple(target, aspect, opinion, sentiment)
+    for role in ROLES:
+        if record.get(key := f"{role}s") is not None:
+            labels.mentions[role] |= {_span(m, dialogue, f"{key}[{i}]") for i, m in enumerate(_list(record, key))}
+    return labels
+
+
+def _diaasq_turns(record: Mapping[str, Any]) -> list[Turn]:
+    sentences, replies = _list(record, "sentences"), _list(record, "replies")
+    speakers = [None] * len(sentences) if record.get("speakers") is None else _list(record, "speakers")
+    if not len(sentences) == len(replies) == len(speakers):
+        raise InputError(
+            f"lists of unequal length: {len(sentences)} sentences, {len(replies)} replies, {len(speakers)} speakers"
+        )
+    return _turns(
+        [
+            {"text": text, "speaker": speaker, "reply_to": None if parent == -1 else parent}
+            for text, speaker, parent in zip(sentences, speakers, replies, strict=True)
+        ]
+    )
+
+
+def _diaasq_labels(record: Mapping[str, Any], dialogue: Dialogue) -> Annotation[Span] | None:
+    if record.get("triplets") is None:
+        return None
+    words = diaasq_words(dialogue)
+
+    def span(row: Any, at: int, where: str) -> Span | None:
+        if not isinstance(row, list | tuple) or len(row) < at + 2 or not all(map(_is_int, row[at : at + 2])):
+            raise InputError(f"{where} must be a list of word offsets")
+        start, end = row[at : at + 2]
+        if start == -1:
+            return None
+        if not 0 <= start < end <= len(words) or words[start].turn != words[end - 1].turn:
+            raise InputError(f"{where} has a span (words {start} to {end}) that is empty or outside its turn")
+        return Span(words[start].turn, words[start].start, words[end - 1].end)
+
+    labels: Annotation[Span] = Annotation()
+    for index, row in enumerate(_list(record, "triplets")):
+        target, aspect, opinion = (span(row, at, f"triplet {index}") for at in (0, 2, 4))
+        if len(row) < 7:
+            raise InputError(f"triplet {index} has no polarity")
+        labels.add_tuple(target, aspect, opinion, row[6] if row[6] in SENTIMENTS else "other")
+    for role in ROLES:
+        if record.get(key := f"{role}s") is not None:
+            found = (span(row, 0, f"{key}[{index}]") for index, row in enumerate(_list(record, key)))
+            labels.mentions[role].update(filter(None, found))
+    return labels

@@ -1,0 +1,33 @@
+"""Small layers that the encoder and the heads share."""
+
+import torch
+from torch import Tensor, nn
+
+
+def rotate(states: Tensor, positions: Tensor) -> Tensor:
+    """Rotary positions, which let a dot product see distance: fp32 `states` [n, heads, D] at `positions` [n]."""
+    width = states.shape[-1]
+    angles = positions[:, None, None] * 10_000 ** (-torch.arange(0, width, 2, device=states.device) / width)
+    turned = torch.view_as_complex(states.unflatten(-1, (-1, 2))) * torch.polar(torch.ones_like(angles), angles)
+    return torch.view_as_real(turned).flatten(-2)
+
+
+class NoneBias(nn.Module):
+    """A [rows, len(start)] output bias that starts strongly towards none, since almost every cell is none."""
+
+    def __init__(self, start: list[float], rows: int = 1) -> None:
+        super().__init__()
+        self.start = [start] * rows
+        self.weight = nn.Parameter(torch.tensor(self.start))
+
+
+class ByteDropout(nn.Dropout):
+    """Dropout that draws a random byte for each value, eight at a time: random numbers are slow on a CPU."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        dropped = round(256 * self.p)
+        if not self.training or input.device.type != "cpu" or not 0 < dropped < 256:
+            return super().forward(input)
+        drawn = torch.empty(input.numel() // 8 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.uint8)
+        kept = drawn[: input.numel()].view(input.shape).to(input.dtype).sub_(dropped - 1).clamp_(0, 1)
+        return input * kept * (256 / (256 - dropped))

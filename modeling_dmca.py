@@ -1,0 +1,142 @@
+"""The DMCA model: an encoder over packed windows, under the paper's grids or the quad scorer."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from transformers import AutoConfig, PreTrainedModel, initialization
+from transformers.utils import ModelOutput, cached_file
+
+from .batching import IndexMaps
+from .configuration_dmca import DMCAConfig
+from .delta import DELTA_NAME, DOWNLOAD_OPTIONS, fingerprint, load_base, merge_factors
+from .dialogue import Annotation
+from .grids import GridHead
+from .hardware import fastest_dtype
+from .layers import ByteDropout, NoneBias
+from .packed_encoder import build_encoder, encode_windows
+from .quad_scorer import QuadScorer
+from .windows import WordRange
+
+
+@dataclass
+class DMCAOutput(ModelOutput):
+    """
+    Attributes:
+        loss: Eqs. 13 and 14, if labels were given.
+        stage_losses: its unweighted "window", "thread" and "dialogue" terms.
+        logits: from the grids, one [N, N, 3, 4] tensor for each section; from the quad scorer, its `Scores`.
+    """
+
+    loss: Tensor | None = None
+    stage_losses: dict[str, Tensor] | None = None
+    logits: Any = None
+
+
+class DMCAForQuadExtraction(PreTrainedModel):
+    """Finds (target, aspect, opinion, sentiment) quads in the batches of a `DMCAProcessor`.
+
+    Example:
+        >>> batch = processor(["The Pixel camera is superb"])
+        >>> processor.decode(batch, model.predict(**batch))[0][0]["aspect"]
+        {'text': 'camera', 'turn': 0, 'start': 10, 'end': 16}
+    """
+
+    config: DMCAConfig
+    config_class = DMCAConfig
+    base_model_prefix = "dmca"
+    accepts_loss_kwargs = False
+    _supports_sdpa = True
+
+    def __init__(self, config: DMCAConfig) -> None:
+        super().__init__(config)
+        self.encoder = build_encoder(copy.deepcopy(config.encoder_config))
+        self.dropout = ByteDropout(config.head_dropout)
+        self.head = (QuadScorer if config.quad_scorer else GridHead)(config, self.encoder.config.hidden_size)
+        self.post_init()
+
+    def _init_weights(self, module: nn.Module) -> None:
+        if isinstance(module, NoneBias):
+            initialization.copy_(module.weight, torch.tensor(module.start))
+        elif isinstance(module, nn.Linear):
+            initialization.normal_(module.weight, std=(3 * module.in_features) ** -0.5)
+            if module.bias is not None:
+                initialization.zeros_(module.bias)
+        else:
+            super()._init_weights(module)
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.encoder.get_input_embeddings()
+
+    @classmethod
+    def from_encoder(
+        cls, encoder: str, encoder_options: dict[str, Any] | None = None, **options: Any
+    ) -> "DMCAForQuadExtraction":
+        """An untrained model over a pretrained encoder. `options` are those of `DMCAConfig`."""
+        model = cls(DMCAConfig(encoder_config=AutoConfig.from_pretrained(encoder, **encoder_options or {}), **options))
+        model.encoder.float().load_state_dict(load_base(encoder))
+        return model
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+        """Load a full model, or a delta merged into its base encoder. `dtype` defaults to the fastest safe one."""
+        path = pretrained_model_name_or_path
+        dtype = kwargs.pop("dtype", None)
+        dtype = (
+            fastest_dtype() if dtype in (None, "auto") else getattr(torch, dtype) if isinstance(dtype, str) else dtype
+        )
+        download = {key: kwargs[key] for key in DOWNLOAD_OPTIONS if key in kwargs}
+        location = download | {key: kwargs[key] for key in ("revision", "subfolder") if key in kwargs}
+        config = kwargs.get("config") or DMCAConfig.from_pretrained(path, **location)
+        if config.base_encoder is None:
+            return super().from_pretrained(path, *args, dtype=dtype, **kwargs)
+
+        base = load_base(config.base_encoder, **download)
+        if fingerprint(base) != config.base_fingerprint:
+            raise ValueError(f"{path} was trained on other weights than {config.base_encoder!r} now has")
+        weights = {f"encoder.{name}": tensor for name, tensor in base.items()}
+        weights |= load_file(str(cached_file(path, DELTA_NAME, **location)))
+        config = copy.deepcopy(config)
+        config.base_encoder = config.base_fingerprint = None
+        config.update({key: kwargs.pop(key) for key in list(kwargs) if key in DMCAConfig.__annotations__})
+        kwargs |= {"config": config, "state_dict": merge_factors(weights, dtype), "dtype": dtype}
+        loaded = super().from_pretrained(None, *args, **kwargs)
+        model = loaded[0] if isinstance(loaded, tuple) else loaded
+        model.name_or_path = model.config.name_or_path = str(path)
+        return loaded
+
+    def forward(
+        self, input_ids: Tensor, maps: IndexMaps, labels: Sequence[Annotation[WordRange]] | None = None
+    ) -> DMCAOutput:
+        """
+        Args:
+            input_ids: [T] the tokens of all windows, end to end.
+            maps: how those tokens relate to windows, words and sections.
+            labels: for each section. They give the loss; only in training mode do they also guide the head.
+        """
+        device, config = self.device, self.config
+        states = encode_windows(self.encoder, input_ids.to(device), maps.window_tokens)
+        tokens, offsets = (torch.as_tensor(array, device=device) for array in (maps.slot_tokens, maps.slot_offsets))
+        slots = self.dropout(nn.functional.embedding_bag(tokens, states.float(), offsets).to(states.dtype))
+        vocabulary = (self.get_input_embeddings(),) if config.quad_scorer else ()
+        logits, stages = self.head(slots, maps, labels, *vocabulary)
+        if labels is None:
+            return DMCAOutput(logits=logits)
+        loss = (
+            config.dialogue_weight * stages["dialogue"] + config.eta * stages["thread"] + config.zeta * stages["window"]
+        )
+        return DMCAOutput(loss=loss, stage_losses=stages, logits=logits)
+
+    @torch.inference_mode()
+    def predict(
+        self, input_ids: Tensor, maps: IndexMaps, threshold: float | None = None, **unused: Any
+    ) -> list[Annotation[WordRange]]:
+        """What the model finds in each section of a batch, for `DMCAProcessor.decode`. Labels are not read."""
+        if not maps.sections:
+            return []
+        threshold = self.config.threshold if threshold is None else threshold
+        return self.head.decode(self(input_ids, maps).logits, maps, threshold)

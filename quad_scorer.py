@@ -1,0 +1,219 @@
+"""The quad scorer: finds mentions, then judges whole (target, aspect, opinion) candidates in each thread."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .batching import IndexMaps
+from .candidates import NO_ASPECT, RELATIONS, Candidates, Threads, relate, select_candidates
+from .configuration_dmca import DMCAConfig
+from .dialogue import PAIRS, ROLES, SENTIMENTS, Annotation
+from .layers import NoneBias
+from .mentions import MentionHead
+from .scorer_io import Scores, Targets, decode_scores
+from .windows import WordRange
+from .words import PLACES
+
+_HEADS = 8
+_FLOOR, _TRAINING_FLOOR = -5.0, -6.0  # the lowest mention logit of a candidate
+_NOISE = (
+    1.5  # on the logits that choose candidates in training, where the model is otherwise too sure to meet near misses
+)
+_TRIPLE_FLOOR = -6.0  # the lowest log-probability of three mentions together that is worth judging
+_LOSS_SCALE = 0.05
+
+
+def _embed(table: nn.Embedding, features: Tensor) -> Tensor:
+    """The sum of the embeddings of [..., F] features: [..., D]."""
+    summed = functional.embedding_bag(features.flatten(0, -2), table.weight.float(), mode="sum")
+    return summed.unflatten(0, features.shape[:-1]).to(table.weight.dtype)
+
+
+class SpanMixer(nn.Module):
+    """A transformer layer over a thread's candidates, with an attention bias from how two of them are related."""
+
+    def __init__(self, size: int, dropout: float) -> None:
+        super().__init__()
+        self.relation = nn.Embedding(RELATIONS, _HEADS)
+        self.attention_input = nn.Sequential(nn.LayerNorm(size), nn.Linear(size, 3 * size))
+        self.attention_output = nn.Sequential(nn.Linear(size, size), nn.Dropout(dropout))
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(size), nn.Linear(size, 2 * size), nn.GELU(), nn.Linear(2 * size, size), nn.Dropout(dropout)
+        )
+        self.norm = nn.LayerNorm(size)
+
+    def forward(self, spans: Tensor, relations: Tensor, presence: Tensor) -> Tensor:
+        """`spans` [B, C, D], `relations` [B, C, C, F] and `presence` [B, C], a bias on each key, to [B, C, D]."""
+        query, key, value = self.attention_input(spans).unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
+        bias = 4 * _embed(self.relation, relations).permute(0, 3, 1, 2) + presence[:, None, None]
+        with torch.autocast(spans.device.type, enabled=False):
+            attended = functional.scaled_dot_product_attention(query.float(), key.float(), value.float(), bias)
+        spans = spans + self.attention_output(attended.transpose(1, 2).flatten(2).to(spans.dtype))
+        return self.norm(spans + self.feed_forward(spans))
+
+
+class PairScorer(nn.Module):
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.left, self.right = nn.Linear(size, size), nn.Linear(size, size)
+        self.relation = nn.Embedding(RELATIONS, size // 2)
+        self.state = nn.Sequential(nn.GELU(), nn.Linear(size // 2, size // 2))
+        self.link = nn.Sequential(nn.GELU(), nn.Linear(size // 2, 1))
+        self.bias = NoneBias([-2.0])
+
+    def forward(self, left: Tensor, right: Tensor, relations: Tensor) -> tuple[Tensor, Tensor]:
+        """Spans [B, I, D] and [B, J, D], related by [B, I, J, F], to states [B, I, J, D / 2] and logits [B, I, J]."""
+        (left_sum, left_product), (right_sum, right_product) = (
+            self.left(left)[:, :, None].chunk(2, -1),
+            self.right(right)[:, None].chunk(2, -1),
+        )
+        states = self.state(left_sum + right_sum + left_product * right_product + 4 * _embed(self.relation, relations))
+        return states, (self.link(states).float() + self.bias.weight)[..., 0]
+
+
+@dataclass
+class _Judged:
+    """Tuples of candidates: Q rows over `roles` columns."""
+
+    names: Tensor  # [Q, roles]
+    log_probs: Tensor  # [Q, roles]
+    share: Tensor  # [Q]
+    index: tuple[Tensor, ...]  # the thread and each candidate's column within its role, [Q] each
+
+
+def _tuples(candidates: Candidates, threads: Threads, roles: Sequence[int], floor: float) -> _Judged:
+    """Every tuple of candidates in `roles` that its thread judges, and whose mentions together are above `floor`."""
+
+    def spread(values: Tensor) -> list[Tensor]:
+        by_role = candidates.by_role(values)
+        return [by_role[role].view(len(values), *(-1 if r == role else 1 for r in roles)) for role in roles]
+
+    joint = sum(spread(candidates.log_prob.masked_fill(~candidates.real, -torch.inf)), torch.zeros(()))
+    thread, *columns = (joint > floor).nonzero().unbind(1)
+
+    def pick(values: Tensor) -> Tensor:
+        by_role = candidates.by_role(values)
+        return torch.stack([by_role[role][thread, column] for role, column in zip(roles, columns, strict=True)], 1)
+
+    share = threads.share[thread, pick(candidates.last).amax(1)]
+    judged = share > 0
+    index = tuple(each[judged] for each in (thread, *columns))
+    return _Judged(pick(candidates.name)[judged], pick(candidates.log_prob)[judged], share[judged], index)
+
+
+class QuadScorer(nn.Module):
+    def __init__(self, config: DMCAConfig, hidden_size: int) -> None:
+        super().__init__()
+        self.config = config
+        size, dropout = config.scorer_size, config.head_dropout
+        self.place = nn.Embedding(PLACES, 2 * size)
+        self.character = nn.Linear(hidden_size, 2 * size, bias=False)
+        self.word = nn.Linear(hidden_size, 2 * size)
+        self.mentions = MentionHead(2 * size, config.max_span_words)
+        self.span = nn.Linear(3 * hidden_size, size)
+        self.width = nn.Embedding(config.max_span_words, size)
+        self.role = nn.Embedding(len(ROLES) + 1, size)
+        self.mixer = SpanMixer(size, dropout)
+        self.pairs = nn.ModuleList(PairScorer(size) for _ in PAIRS)
+        self.quad = nn.Sequential(
+            nn.GELU(), nn.Linear(size // 2, size // 2), nn.GELU(), nn.Linear(size // 2, 1 + len(SENTIMENTS))
+        )
+        self.bias = NoneBias([4.0] + [0.0] * len(SENTIMENTS))
+
+    def forward(
+        self, slots: Tensor, maps: IndexMaps, labels: Sequence[Annotation[WordRange]] | None, vocabulary: nn.Module
+    ) -> tuple[Scores, dict[str, Tensor]]:
+        """Scores and, given labels, the loss of each stage, from slot states [S, H].
+
+        `vocabulary` is the encoder's input embedding. It tells apart the characters that share a token.
+        """
+        device, count = slots.device, int(maps.word_bounds[-1])
+        slot_word, runs, place, own_token = (
+            torch.as_tensor(array, device=device)
+            for array in (maps.slot_word, maps.runs(), maps.word_values("place"), maps.word_values("own_token"))
+        )
+        slot_share = 1 / slot_word.bincount()[slot_word, None]
+        words = slot_share.new_zeros(count, slots.shape[1]).index_add(0, slot_word, slots * slot_share).to(slots.dtype)
+        characters = functional.layer_norm(vocabulary(own_token).detach(), slots.shape[1:]).to(slots.dtype)
+        spelling = 4 * self.place(place) + self.character(characters * (place > 0)[:, None])
+        mentions = self.mentions(functional.gelu(self.word(words) + spelling), runs)
+
+        targets = None if labels is None else Targets.of(labels, maps, self.config.max_span_words, device)
+        threads, logits = Threads.of(maps, device), mentions.detach()
+        if targets is not None and self.training:
+            noisy = logits + _NOISE * torch.randn_like(logits)
+            candidates = select_candidates(logits, noisy + 100 * targets.mentions, _TRAINING_FLOOR, threads)
+        else:
+            candidates = select_candidates(logits, logits, _FLOOR, threads)
+        floor = -torch.inf if self.training else _TRIPLE_FLOOR
+        pairs, triples, pair_logits, quad_logits = self.judge(words, candidates, threads, logits, floor)
+
+        scores = Scores(
+            mentions,
+            [(each.names, each.share * (each.log_probs.sum(1) + functional.logsigmoid(logit)).exp())
+             for each, logit in zip(pairs, pair_logits, strict=True)],
+            triples.names,
+            triples.log_probs,
+            triples.share[:, None] * quad_logits.softmax(1)[:, 1:],
+        )  # fmt: skip
+        if targets is None:
+            return scores, {}
+
+        binary_loss = functional.binary_cross_entropy_with_logits
+        window = torch.as_tensor(np.repeat(np.arange(len(maps.windows)), maps.window_slots), device=device)
+        in_windows = self.mentions(
+            functional.gelu(self.word(slots) + spelling[slot_word]), window * count + runs[slot_word]
+        )
+        window_gold = targets.mentions[slot_word] * (in_windows > -1e3)
+        thread_loss = (
+            functional.cross_entropy(quad_logits, targets.quads(triples.names), reduction="none") @ triples.share
+        )
+        for kind, (each, logit) in enumerate(zip(pairs, pair_logits, strict=True)):
+            thread_loss = thread_loss + binary_loss(logit, targets.pairs(kind, each.names), each.share, reduction="sum")
+        losses = {
+            "window": binary_loss(in_windows, window_gold, slot_share[..., None], reduction="sum"),
+            "thread": thread_loss,
+            "dialogue": binary_loss(mentions, targets.mentions, reduction="sum"),
+        }
+        return scores, {stage: loss * _LOSS_SCALE / len(maps.sections) for stage, loss in losses.items()}
+
+    def span_states(self, words: Tensor, candidates: Candidates) -> Tensor:
+        """[B, C, D] from word states [N, H]: each candidate's first word, last word and mean, width and role."""
+        width, device = self.config.max_span_words, words.device
+        names, column = candidates.name.clamp(min=0).unique(return_inverse=True)
+        first, extra = names // width, names % width
+        steps = torch.arange(width, device=device)
+        members = (first[:, None] + steps)[steps <= extra[:, None]]
+        mean = functional.embedding_bag(members, words.float(), (extra + 1).cumsum(0) - extra - 1).to(words.dtype)
+        states = self.span(torch.cat([words[first], words[first + extra], mean], 1)) + 4 * self.width(extra)
+        missing = candidates.name == NO_ASPECT
+        role = torch.repeat_interleave(torch.tensor(candidates.counts, device=device)).masked_fill(missing, len(ROLES))
+        return states[column] * ~missing[..., None] + 4 * self.role(role)
+
+    def judge(
+        self, words: Tensor, candidates: Candidates, threads: Threads, mentions: Tensor, floor: float
+    ) -> tuple[list[_Judged], _Judged, list[Tensor], Tensor]:
+        """The pairs of each kind and the triples, with a logit for each pair and [Q, 4] logits for the triples."""
+        relations = relate(candidates, threads, mentions)
+        # Unlikely candidates get little attention, so a span's state hardly depends on which of them were kept.
+        presence = (0.5 * candidates.log_prob).masked_fill(~candidates.real, -torch.inf)
+        spans = candidates.by_role(self.mixer(self.span_states(words, candidates), relations, presence))
+        triples = _tuples(candidates, threads, range(len(ROLES)), floor)
+        thread, *columns = triples.index
+        pairs, pair_logits, pair_states = [], [], []
+        for scorer, (left, right) in zip(self.pairs, PAIRS.values(), strict=True):
+            related = candidates.by_role(candidates.by_role(relations)[left], 2)[right]
+            states, logits = scorer(spans[left], spans[right], related)
+            pairs.append(_tuples(candidates, threads, (left, right), floor))
+            pair_logits.append(logits[pairs[-1].index])
+            cell = (thread * states.shape[1] + columns[left]) * states.shape[2] + columns[right]
+            pair_states.append(states.float().flatten(0, 2).index_select(0, cell))
+        summed = (pair_states[0] + pair_states[1] + pair_states[2]).to(words.dtype)
+        return pairs, triples, pair_logits, self.quad(summed).float() + self.bias.weight
+
+    def decode(self, scores: Scores, maps: IndexMaps, threshold: float) -> list[Annotation[WordRange]]:
+        return decode_scores(scores, maps, self.config.calibration, threshold)

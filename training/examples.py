@@ -1,0 +1,106 @@
+"""Labelled dialogues as training examples: one section each, varied anew in every epoch."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+from torch.utils.data import Dataset
+from transformers.utils import logging
+
+from ..decoding import section_labels
+from ..dialogue import Annotation, Dialogue, InputError, Span
+from ..dialogue_json import parse_dialogue
+from ..processing_dmca import DMCAProcessor
+from ..windows import Section, Window, WordRange
+from .swapping import TargetSwapper
+
+logger = logging.get_logger("transformers.dmca")
+
+
+def labelled_dialogues(records: Iterable[Any]) -> list[Dialogue]:
+    dialogues = [parse_dialogue(record) for record in records]
+    for index, dialogue in enumerate(dialogues):
+        if dialogue.labels is None:
+            raise InputError(f'dialogue {dialogue.id or index!r} has no "quads"; use [] where nothing is said')
+    return dialogues
+
+
+@dataclass
+class Example:
+    section: Section
+    windows: list[Window]
+    labels: Annotation[WordRange]
+
+
+class TrainingExamples(Dataset[Example]):
+    """An example depends on the seed, the epoch and its index alone, so a resumed run sees what an unbroken one does.
+
+    Args:
+        scales: "all" or "threads".
+        sampled_windows: if set, each thread comes with this many of its smaller windows, in place of `scales`.
+        swap_rate: the share of dialogues whose target names are swapped.
+    """
+
+    def __init__(
+        self,
+        records: Iterable[Any],
+        processor: DMCAProcessor,
+        scales: str,
+        sampled_windows: int | None,
+        swap_rate: float,
+        seed: int,
+    ) -> None:
+        dialogues = labelled_dialogues(records)
+        self.processor, self.scales, self.sampled_windows = processor, scales, sampled_windows
+        self.swap, self.swap_rate, self.seed, self.epoch = TargetSwapper(dialogues), swap_rate, seed, 0
+        self.planned = [(dialogue, list(processor.sections(dialogue))) for dialogue in dialogues]
+        self.items = [(dialogue, section, len(each) == 1) for dialogue, each in self.planned for section in each]
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, index: int) -> Example:
+        dialogue, section, whole = self.items[index]
+        random = Random(f"{self.seed} {self.epoch} {index}")
+        if whole and random.random() < self.swap_rate:
+            dialogue = self.swap(dialogue, random)
+            section = next(self.processor.sections(dialogue))
+        sampled = self.sampled_windows
+        windows = section.windows(self.scales) if sampled is None else section.sample_windows(sampled, random)
+        return Example(section, windows, section_labels(section, dialogue.labels or Annotation()))
+
+    def collate(self, examples: list[Example]) -> dict[str, Any]:
+        batch = self.processor.pack([each.section for each in examples], [each.windows for each in examples])
+        return {**batch, "labels": [each.labels for each in examples]}
+
+    def report(self, max_span_words: int) -> None:
+        """Log the spans that are widened to whole words, and how many quads no window can hold."""
+        total = lost = 0
+        widened: list[str] = []
+        for index, (dialogue, sections) in enumerate(self.planned):
+            labels = dialogue.labels or Annotation()
+            total += len(labels.quads)
+            lost += len(labels.quads) - sum(_reachable(section, labels, max_span_words) for section in sections)
+            for span in sorted(set().union(*labels.mentions.values())) if sections else ():
+                words = sections[0].source.covering(span)
+                if words and (text := dialogue.text(sections[0].source.span(*words))) not in dialogue.text(span):
+                    widened.append(f"dialogue {dialogue.id or index!r}: {dialogue.text(span)!r} to {text!r}")
+        if widened:
+            logger.warning(f"{len(widened)} spans end inside a word and are widened: {'; '.join(widened)}")
+        if lost:
+            logger.warning(
+                f"{lost} of {total} quads cannot be learned: no window holds all their spans, "
+                f"or one is longer than {max_span_words} words"
+            )
+
+
+def _reachable(section: Section, labels: Annotation[Span], max_span_words: int) -> int:
+    threads = [set(section.words_of(thread).tolist()) for thread in section.threads]
+    count = 0
+    for quad in section_labels(section, labels).quads:
+        spans = [span for span in quad.spans if span is not None]
+        edges = {edge for span in spans for edge in span}
+        short = all(last - first < max_span_words for first, last in spans)
+        count += short and bool(section.owned[max(edges)]) and any(edges <= thread for thread in threads)
+    return count

@@ -1,0 +1,36 @@
+"""Low-rank tuning (LoRA): the encoder is frozen, and each of its matrices learns the product of two thin factors."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..modeling_dmca import DMCAForQuadExtraction
+
+
+class LowRankLinear(nn.Module):
+    """`weight + factor_up @ factor_down`, under the names that `delta.merge_factors` reads."""
+
+    def __init__(self, frozen: nn.Linear, rank: int) -> None:
+        super().__init__()
+        self.weight, self.bias = frozen.weight, frozen.bias
+        # Twice the usual initial size, in place of LoRA's scale of two, so that a stored delta needs no scale.
+        bound = 2 * frozen.in_features**-0.5
+        device = frozen.weight.device
+        self.factor_down = nn.Parameter(torch.empty(rank, frozen.in_features, device=device).uniform_(-bound, bound))
+        self.factor_up = nn.Parameter(torch.zeros(frozen.out_features, rank, device=device))
+
+    def forward(self, states: Tensor) -> Tensor:
+        """[..., in] to [..., out]."""
+        rows = states.flatten(0, -2)
+        output = functional.linear(rows, self.weight, self.bias)
+        narrow = functional.linear(rows, self.factor_down)
+        return output.addmm_(narrow, self.factor_up.to(output.dtype).T).unflatten(0, states.shape[:-1])
+
+
+def add_factors(model: DMCAForQuadExtraction, rank: int, frozen_dtype: torch.dtype) -> None:
+    """Freeze the encoder in `frozen_dtype`, and give each of its linear layers fp32 factors."""
+    model.encoder.requires_grad_(False).to(frozen_dtype)
+    for parent in list(model.encoder.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, nn.Linear):
+                setattr(parent, name, LowRankLinear(child, rank))
