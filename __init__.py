@@ -1,15 +1,58 @@
 """Sentiment quadruples from threaded conversations. Importing registers the Auto classes and the pipeline task."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from transformers import AutoConfig, AutoModel, AutoProcessor
 from transformers.pipelines import PIPELINE_REGISTRY
 
+from .checkpoints import resolve_model
 from .configuration_dmca import DMCAConfig
 from .dialogue import InputError
 from .modeling_dmca import DMCAForQuadExtraction
 from .pipeline_dmca import TASK, DialogueQuadExtractionPipeline
 from .processing_dmca import DMCAProcessor
 
+if TYPE_CHECKING:
+    from .cli.report import render, write_report
+    from .dataset_scripts.diaasq import load_diaasq, write_diaasq_dataset
+    from .dataset_scripts.reader import read_dialogues
+    from .training.trainer import DMCATrainer, DMCATrainingArguments
+
+__all__ = [
+    "DMCAConfig",
+    "DMCAForQuadExtraction",
+    "DMCAProcessor",
+    "DMCATrainer",
+    "DMCATrainingArguments",
+    "DialogueQuadExtractionPipeline",
+    "InputError",
+    "load_diaasq",
+    "read_dialogues",
+    "render",
+    "write_diaasq_dataset",
+    "write_report",
+]
+
+# Imported on first use, so that extraction does not wait for them.
+_LAZY = {
+    ".cli.report": ("render", "write_report"),
+    ".dataset_scripts.diaasq": ("load_diaasq", "write_diaasq_dataset"),
+    ".dataset_scripts.reader": ("read_dialogues",),
+    ".training.trainer": ("DMCATrainer", "DMCATrainingArguments"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _LAZY.items():
+        if name in names:
+            return getattr(import_module(module, __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
 AutoConfig.register(DMCAConfig.model_type, DMCAConfig)
 AutoModel.register(DMCAConfig, DMCAForQuadExtraction)
 AutoProcessor.register(DMCAConfig, DMCAProcessor)
-PIPELINE_REGISTRY.register_pipeline(TASK, DialogueQuadExtractionPipeline, pt_model=AutoModel)
+PIPELINE_REGISTRY.register_pipeline(
+    TASK, DialogueQuadExtractionPipeline, pt_model=AutoModel, default={"model": (resolve_model(None), "main")}
+)

@@ -57,7 +57,7 @@ def pack_windows(
         slot_word.append(sections[index].words_of(window) + word_bounds[index])
         window_slots.append(len(slot_word[-1]))
 
-    counts = np.concatenate(token_counts)
+    counts = _join(token_counts)
     offsets = counts.cumsum() - counts
     maps = IndexMaps(
         sections=list(sections),
@@ -65,11 +65,15 @@ def pack_windows(
         windows=[(index, window) for _, index, window in order],
         window_tokens=[cost for cost, _, _ in order],
         window_slots=window_slots,
-        slot_word=np.concatenate(slot_word),
-        slot_tokens=np.repeat(np.concatenate(first_tokens) - offsets, counts) + np.arange(counts.sum()),
+        slot_word=_join(slot_word),
+        slot_tokens=np.repeat(_join(first_tokens) - offsets, counts) + np.arange(counts.sum()),
         slot_offsets=offsets,
     )
-    return np.concatenate(ids), maps
+    return _join(ids), maps
+
+
+def _join(arrays: list[Any]) -> np.ndarray:
+    return np.concatenate([np.empty(0, dtype=np.int64), *arrays])
 
 
 def _piece(section: Section, index: int, sep_id: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,0 +1,60 @@
+"""Tiny models, built locally, and invented dialogues."""
+
+from pathlib import Path
+
+import pytest
+import torch
+from samples import LABELLED, build_encoder_folder
+
+from dmca import DMCAForQuadExtraction, DMCAProcessor
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder beside the checkout that holds DiaASQ and the forum threads."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not (folder / "diaasq").is_dir():
+        pytest.skip("needs the DiaASQ files in ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def encoders(tmp_path_factory):
+    """A folder with a random encoder and its tokenizer, for each supported type."""
+    root = tmp_path_factory.mktemp("encoders")
+    return {kind: str(build_encoder_folder(kind, root / kind)) for kind in ("bert", "roberta", "xlm-roberta")}
+
+
+@pytest.fixture(scope="session")
+def make_model(encoders):
+    """Builds an untrained (model, processor); options are those of the config."""
+
+    def make(kind="bert", seed=0, **options):
+        torch.manual_seed(seed)
+        options = {"grid_size": 16, "scorer_size": 32, "head_dropout": 0.0, **options}
+        model = DMCAForQuadExtraction.from_encoder(encoders[kind], **options)
+        return model.eval(), DMCAProcessor.from_encoder(encoders[kind])
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def trained(make_model):
+    """A (model, processor) with the quad scorer that has learned `samples.LABELLED` by heart. Do not change it."""
+    model, processor = make_model(quad_scorer=True, threshold=0.3, windows="threads")
+    batch = processor(LABELLED, windows="threads")
+    optimizer = torch.optim.Adam(model.train().parameters(), lr=5e-3, betas=(0.9, 0.95))
+    for _ in range(100):
+        model(**batch).loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    return model.eval(), processor
+
+
+@pytest.fixture(scope="session")
+def model_folder(trained, tmp_path_factory):
+    """`trained`, saved."""
+    folder = tmp_path_factory.mktemp("model")
+    for part in trained:
+        part.save_pretrained(folder)
+    return folder
