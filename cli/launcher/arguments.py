@@ -1,0 +1,110 @@
+"""The options of every command."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+
+_MODEL_HELP = "a shipped model's name, a model folder or a Hub id (default: the shipped bilingual model)"
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="dmca",
+        description="Find who thinks what about which product in Chinese and English comment threads.",
+        epilog="Try it: dmca extract --sample",
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, purpose, add_options in (
+        ("extract", "find (target, aspect, opinion, sentiment) quads in a file of conversations", _extract),
+        ("evaluate", "score a model, or its predictions, against labelled dialogues", _evaluate),
+        ("export", "write a complete model folder that loads without this package", _export),
+    ):
+        add_options(commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}."))
+    return parser
+
+
+def _extract(parser: ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("file", nargs="?", type=_path, metavar="FILE", help="dialogues, or an export of comments")
+    source.add_argument("--sample", action="store_true", help="read the two sample conversations")
+    parser.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        type=_column,
+        metavar="FIELD=NAME",
+        help="the column that holds conversation_id, id, parent_id, author or text, as in text=body; repeatable",
+    )
+    parser.add_argument("--topic", help="what the comments are about, if the file lacks the post that says so")
+    parser.add_argument(
+        "-o", "--output", type=_path, metavar="OUT", help="a .jsonl or .csv file (default: standard output)"
+    )
+    parser.add_argument("--report", type=_path, metavar="R.html", help="also write a self-contained HTML report")
+    parser.add_argument(
+        "--include-dialogue", action="store_true", help="add the turns, so that each line is a labelled dialogue"
+    )
+    existing = parser.add_mutually_exclusive_group()
+    existing.add_argument("--resume", action="store_true", help="continue the job that was writing OUT")
+    existing.add_argument("--overwrite", action="store_true", help="replace an existing output and report")
+    parser.add_argument("--model", help=_MODEL_HELP)
+    _inference(parser)
+
+
+def _evaluate(parser: ArgumentParser) -> None:
+    parser.add_argument("gold", type=_path, metavar="GOLD", help="labelled dialogues, or a DiaASQ file")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--model", help=_MODEL_HELP)
+    source.add_argument("--predictions", type=_path, metavar="FILE", help="score this file, and run no model")
+    parser.add_argument("--json", action="store_true", help="print the figures as JSON fractions")
+    parser.add_argument(
+        "--match", choices=("exact", "overlap"), default="exact", help="when two spans agree (default: exact)"
+    )
+    parser.add_argument("--intervals", action="store_true", help="add bootstrap confidence intervals")
+    _inference(parser)
+
+
+def _export(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=_path, metavar="FOLDER", help="where to write the model")
+    parser.add_argument("--model", help=_MODEL_HELP)
+    parser.add_argument("--push", metavar="REPO", help="also upload the folder to this Hub repository")
+    parser.add_argument("--private", action="store_true", help="create that repository as a private one")
+    parser.set_defaults(device="cpu", dtype="float32")
+
+
+def _inference(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--windows",
+        choices=("all", "threads"),
+        help="read at every window scale, or whole threads only, which is faster (default: the model's own)",
+    )
+    parser.add_argument(
+        "--threshold", type=_fraction, help="the lowest score reported, from 0 to 1 (default: the model's own)"
+    )
+    parser.add_argument("--device", default="auto", help="cpu, cuda, cuda:1, mps... (default: the best one present)")
+    parser.add_argument(
+        "--dtype",
+        choices=("auto", "float32", "bfloat16"),
+        default="auto",
+        help="the precision (default: bfloat16 where the hardware has it)",
+    )
+
+
+def _path(value: str) -> Path:
+    if not value:
+        raise ArgumentTypeError("the path is empty")
+    return Path(value)
+
+
+def _column(value: str) -> tuple[str, str]:
+    field, _, name = value.partition("=")
+    if not field or not name:
+        raise ArgumentTypeError(f"use FIELD=NAME, as in text=body, not {value!r}")
+    return field, name
+
+
+def _fraction(value: str) -> float:
+    try:
+        if 0 <= float(value) <= 1:
+            return float(value)
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"use a number from 0 to 1, not {value!r}")
