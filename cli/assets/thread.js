@@ -1,0 +1,158 @@
+// One conversation, drawn as a tree with its quads highlighted and linked across turns.
+
+const QUADS_PER_PAGE = 20;
+const TURNS_PER_UNFOLD = 30;
+
+/** A card for `thread` that shows `quads`, a page at a time. Its first `open` turns are shown, relevant or not. */
+function drawThread(thread, quads, name, open = 0) {
+  const order = readingOrder(thread.turns);
+  const place = new Map(order.map((index, position) => [index, position]));
+  const sorted = quads.toSorted(
+    (a, b) => place.get(a.opinion.turn) - place.get(b.opinion.turn) || a.opinion.start - b.opinion.start,
+  );
+  const size = `${plural(thread.turns.length, "comment")} · ${plural(quads.length, "opinion")}`;
+  return el(
+    "article",
+    "thread",
+    el("header", "", el("h3", "", name), el("span", "note", size)),
+    paged(sorted, QUADS_PER_PAGE, "Opinions", (page) => {
+      const wanted = relevantTurns(thread.turns, page);
+      if (page[0] === sorted[0]) order.slice(0, open).forEach((index) => wanted.add(index));
+      return [new TreeView(thread.turns, order, page, wanted).node];
+    }),
+  );
+}
+
+/** The rows of a tree under a layer of lines. One quad is active: its spans are outlined and joined. */
+class TreeView {
+  constructor(turns, order, quads, wanted) {
+    Object.assign(this, { turns, order, quads, wanted });
+    this.spans = groupBy(
+      quads.flatMap((quad) => ROLES.filter((role) => quad[role]).map((role) => ({ ...quad[role], role, quad }))),
+      (span) => span.turn,
+    );
+    this.active = quads.find((quad) => ROLES.some((role) => quad[role] && quad[role].turn !== quad.opinion.turn));
+    this.lines = svg("svg", { class: "lines", "aria-hidden": true });
+    this.list = el("div");
+    this.node = el("div", "tree", this.lines, this.list);
+    this.drawRows();
+    new ResizeObserver(() => this.drawLines()).observe(this.node);
+  }
+
+  drawRows() {
+    this.marks = [];
+    this.chips = new Map();
+    this.rows = treeRows(this.turns, this.order, this.wanted);
+    for (const row of this.rows) {
+      row.node = row.folded ? this.drawFold(row.folded) : this.drawTurn(row.index);
+      row.node.style.setProperty("--level", row.level);
+    }
+    this.list.replaceChildren(...this.rows.map((row) => row.node));
+    this.activate(this.active);
+  }
+
+  drawFold(folded) {
+    const next = folded.slice(0, TURNS_PER_UNFOLD);
+    const unfold = () => {
+      next.forEach((index) => this.wanted.add(index));
+      this.drawRows();
+      this.rows.find((row) => row.index === next[0]).node.focus({ preventScroll: true });
+    };
+    const part = next.length < folded.length ? `${next.length} of ` : "";
+    return el("div", "folded", button("fold", unfold, `Show ${part}${plural(folded.length, "more comment")}`));
+  }
+
+  drawTurn(index) {
+    const { text, speaker, reply_to: parent, id } = this.turns[index];
+    const spans = this.spans.get(index) ?? [];
+    const { paragraph, marks } = highlight(text, spans);
+    for (const mark of marks) {
+      const quads = [...new Set(mark.spans.map((span) => span.quad))];
+      mark.node.onclick = () => this.activate(quads[(quads.indexOf(this.active) + 1) % quads.length]);
+      this.marks.push(mark);
+    }
+    const byline = el(
+      "p",
+      "byline",
+      speaker ? el("bdi", "speaker", speaker) : null,
+      el("span", "", parent === null ? `#${index}` : `#${index}, reply to #${parent}`),
+      id === undefined ? null : el("bdi", "", `id ${id}`),
+    );
+    const chips = spans.filter((span) => span.role === "opinion").map((span) => this.drawChip(span.quad));
+    const body = text.trim() ? paragraph : el("p", "note", "(no text)");
+    const node = el("div", spans.length ? "turn" : "turn context", el("span", "dot"), byline, body, ...chips);
+    node.dataset.turn = index;
+    node.tabIndex = -1;
+    return node;
+  }
+
+  drawChip(quad) {
+    const { sign, name } = SENTIMENTS[quad.sentiment];
+    const activate = () => this.activate(quad);
+    const chip = button(
+      `chip ${quad.sentiment}`,
+      activate,
+      el("b", "", `${sign} ${name}`),
+      el("bdi", "", quad.target.text),
+      "›",
+      el("bdi", "", quad.aspect?.text ?? OVERALL),
+      "›",
+      el("bdi", "", quad.opinion.text),
+      quad.score === null ? null : Object.assign(el("span", "note", quad.score.toFixed(2)), { title: "Score" }),
+    );
+    chip.onfocus = chip.onpointerenter = activate;
+    this.chips.set(quad, chip);
+    return chip;
+  }
+
+  activate(quad) {
+    this.active = quad;
+    for (const { node, spans } of this.marks) node.classList.toggle("active", spans.some((s) => s.quad === quad));
+    for (const [own, chip] of this.chips) chip.classList.toggle("active", own === quad);
+    this.drawLines();
+  }
+
+  drawLines() {
+    if (!this.node.isConnected) return;
+    const frame = this.node.getBoundingClientRect();
+    const lastBox = (node) => {
+      const { x, y, width, height } = [...node.getClientRects()].at(-1) ?? frame;
+      return new DOMRect(x - frame.x, y - frame.y, width, height);
+    };
+    const branches = this.rows
+      .filter((row) => row.above)
+      .map((row) => {
+        const skips = row.above.index !== this.turns[row.index].reply_to;
+        const d = branchPath(lastBox(row.above.node.firstChild), lastBox(row.node.firstChild));
+        return svg("path", { class: skips ? "branch skips" : "branch", d });
+      });
+    const ends = ROLES.flatMap(
+      (role) => this.marks.findLast((mark) => mark.spans.some((s) => s.quad === this.active && s.role === role)) ?? [],
+    );
+    const links = [];
+    if (new Set(ends.map((mark) => mark.spans[0].turn)).size > 1) {
+      const d = linkPath(ends.map((mark) => lastBox(mark.node)), frame.width - 2);
+      links.push(svg("path", { class: `link ${this.active.sentiment}`, d }));
+    }
+    this.lines.replaceChildren(...branches, ...links);
+  }
+}
+
+function svg(tag, attributes) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  return node;
+}
+
+/** From the dot of a turn to the dot of its reply. */
+function branchPath(from, to) {
+  const [x, y] = [from.x + from.width / 2, to.y + to.height / 2];
+  return `M${x} ${from.bottom}` + (to.x > from.x ? `V${y - 7}q0 7 7 7H${to.x}` : `V${to.y}`);
+}
+
+/** Joins marks without crossing text: from under each one, between the lines, to a rail in the right margin. */
+function linkPath(boxes, rail) {
+  const heights = boxes.map((box) => box.bottom + 4);
+  const arms = boxes.map((box) => `M${box.x + box.width / 2} ${box.bottom}q0 4 4 4H${rail}`);
+  return `${arms.join("")}M${rail} ${Math.min(...heights)}V${Math.max(...heights)}`;
+}
