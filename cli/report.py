@@ -12,7 +12,6 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from importlib.resources import files
 from numbers import Real
 from os import PathLike
 from pathlib import Path
@@ -23,6 +22,7 @@ from ..dialogue import InputError
 from ..dialogue_json import parse_dialogue, quad_json, turns_json
 
 DEFAULT_TITLE = "What people say"
+_ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = {
     "report": ("dom.js", "tree.js", "highlight.js", "thread.js", "tally.js", "chart.js", "report.js"),
     "notebook": ("dom.js", "tree.js", "highlight.js", "thread.js", "notebook.js"),
@@ -113,7 +113,7 @@ def _page(kind: str, title: str, threads: Iterable[Mapping[str, Any] | None]) ->
 
 
 def _assets(*names: str) -> str:
-    return "".join(files(__package__).joinpath("assets", name).read_text(encoding="utf-8") for name in names)
+    return "".join((_ASSETS / name).read_text(encoding="utf-8") for name in names)
 
 
 def _digest(source: str) -> str:

@@ -1,6 +1,6 @@
 // The chart: products by aspects or, for one product, all of its aspects. Every count is a button.
 
-const ROWS_PER_PAGE = 12;
+const ROWS_PER_PAGE = 10;
 const ASPECT_COLUMNS = 6;
 
 /** `actions.select(path, opinions, button)` is called for a count, and `actions.pick(product)` for a product's name. */

@@ -4,7 +4,7 @@ const ROLES = ["target", "aspect", "opinion"];
 const SENTIMENTS = {
   pos: { sign: "+", name: "positive" },
   neg: { sign: "−", name: "negative" },
-  other: { sign: "~", name: "other" },
+  other: { sign: "◇", name: "other" },
 };
 const OVERALL = "overall"; // stands for a null aspect
 
@@ -45,9 +45,16 @@ function paged(items, size, noun, draw) {
   const content = el("div");
   const range = el("span");
   let start = 0;
-  const step = (label, by) =>
-    button("plain", () => start + by >= 0 && start + by < items.length && show(start + by), label);
-  const [previous, next] = [step("Previous", -size), step("Next", size)];
+  const previous = button("plain", () => turn(start - size), "Previous");
+  const next = button("plain", () => turn(start + size), "Next");
+  const pager = el("div", "pager", range, previous, next);
+  const node = el("div", "paged", items.length > size ? pager : null, content);
+
+  function turn(from) {
+    if (from < 0 || from >= items.length) return;
+    show(from);
+    if (content.getBoundingClientRect().top < pager.getBoundingClientRect().top) node.scrollIntoView();
+  }
 
   function show(from) {
     start = from;
@@ -59,5 +66,5 @@ function paged(items, size, noun, draw) {
   }
 
   show(0);
-  return el("div", "paged", items.length > size ? el("div", "pager", range, previous, next) : null, content);
+  return node;
 }

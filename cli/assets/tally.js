@@ -30,7 +30,11 @@ function opinionsOf(threads) {
   const productText = ({ quad }) => quad.target.text;
   const aspectText = ({ quad }) => quad.aspect?.text ?? OVERALL;
   const [products, aspects] = [namesOf(found.map(productText)), namesOf(found.map(aspectText))];
-  return found.map((one) => ({ ...one, product: products.get(productText(one)), aspect: aspects.get(aspectText(one)) }));
+  return found.map((one) => ({
+    ...one,
+    product: products.get(productText(one)),
+    aspect: aspects.get(aspectText(one)),
+  }));
 }
 
 /** `opinions` grouped by `field`, as `{name, opinions}`: first those with most of sentiment `order`, or most in all. */

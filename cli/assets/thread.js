@@ -152,7 +152,8 @@ function branchPath(from, to) {
 
 /** Joins marks without crossing text: from under each one, between the lines, to a rail in the right margin. */
 function linkPath(boxes, rail) {
-  const heights = boxes.map((box) => box.bottom + 4);
-  const arms = boxes.map((box) => `M${box.x + box.width / 2} ${box.bottom}q0 4 4 4H${rail}`);
-  return `${arms.join("")}M${rail} ${Math.min(...heights)}V${Math.max(...heights)}`;
+  const arm = (box) => `M${box.x + box.width / 2} ${box.bottom}q0 4 4 4H${rail - 8}`;
+  const [first, ...others] = boxes.toSorted((a, b) => a.bottom - b.bottom);
+  const joins = others.map((box) => arm(box) + (box.bottom > first.bottom + 1 ? `q8 0 8 -8V${first.bottom + 12}` : ""));
+  return `${arm(first)}q8 0 8 8${joins.join("")}`;
 }
