@@ -2,11 +2,13 @@
 
 import os
 from argparse import Namespace
+from pathlib import Path
 
 import torch
 from transformers.utils import logging
 
 from ..checkpoints import resolve_model
+from ..configuration_dmca import DMCAConfig
 from ..dialogue import InputError
 from ..modeling_dmca import DMCAForQuadExtraction
 from ..processing_dmca import DMCAProcessor
@@ -24,9 +26,13 @@ def load_model(args: Namespace) -> tuple[DMCAForQuadExtraction, DMCAProcessor]:
     path = resolve_model(args.model)
     hook = logging.set_tqdm_hook(lambda bar, values, options: bar(*values, **options | {"disable": True}))
     try:
+        if (Path(path).is_absolute() or path.startswith(".")) and not Path(path).is_dir():
+            raise ValueError("there is no such folder")
+        if DMCAConfig.get_config_dict(path)[0].get("model_type") != DMCAConfig.model_type:
+            raise ValueError("it is not a DMCA model: it has no config.json that says so")
         model, report = DMCAForQuadExtraction.from_pretrained(path, dtype=dtype, output_loading_info=True)
         if report["missing_keys"]:
-            raise ValueError(f"it is not a whole DMCA model: it lacks weights, such as {min(report['missing_keys'])}")
+            raise ValueError(f"it lacks weights, such as {min(report['missing_keys'])}")
         processor = DMCAProcessor.from_pretrained(path)
         if len(processor.tokenizer) <= len(processor.tokenizer.all_special_ids):
             raise ValueError("its tokenizer files are missing")
