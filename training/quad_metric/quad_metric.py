@@ -1,0 +1,81 @@
+"""DiaASQ's figures as an `evaluate.Metric`."""
+
+# `evaluate.load` runs a copy of this file outside the package, so its imports are absolute.
+# pyright: reportMissingImports=false
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import datasets
+import evaluate
+
+from dmca.dialogue import ROLES, Annotation, Dialogue, InputError, Span
+from dmca.dialogue_json import parse_dialogue, quad_json, span_json, turns_json
+from dmca.training.scoring import gold_labels, parse_prediction, score
+
+_INPUTS = """
+Args:
+    predictions: for each dialogue, its list of quads, as the pipeline returns it.
+    references: labelled dialogues, or DiaASQ records.
+    match: "exact" (the default) or "overlap".
+
+Returns:
+    {name: {"precision", "recall", "f1"}} as fractions, for target, aspect, opinion, ta, to, ao, micro, iden,
+    intra, inter, cross_1, cross_2, cross_3, no_aspect and all.
+"""
+
+
+class QuadMetric(evaluate.Metric):
+    """Scores the pipeline's output against labelled dialogues.
+
+    Example:
+        >>> valid = dmca.load_diaasq("zh")["validation"]
+        >>> QuadMetric().compute(predictions=[row["quads"] for row in valid], references=valid)["micro"]
+        {'precision': 1.0, 'recall': 1.0, 'f1': 1.0}
+    """
+
+    def _info(self) -> evaluate.MetricInfo:
+        # Rows are stored as JSON, because Arrow refuses optional and undeclared keys.
+        return evaluate.MetricInfo(
+            description="Precision, recall and F1 of sentiment quadruples in dialogues, and of their parts.",
+            citation="Li et al., DiaASQ, Findings of ACL 2023",
+            inputs_description=_INPUTS,
+            features=datasets.Features({key: datasets.Value("large_string") for key in ("predictions", "references")}),
+        )
+
+    def add_batch(self, *, predictions: Any = None, references: Any = None, **kwargs: Any) -> None:
+        """Check and keep the quads of several dialogues."""
+        if references is None or predictions is None or isinstance(references, str | Mapping):
+            raise InputError(
+                "references must be a list of labelled dialogues, and predictions a list of quads for each"
+            )
+        gold, predictions = [parse_dialogue(record) for record in references], list(predictions)
+        if len(gold) != len(predictions):
+            raise InputError(f"there are {len(predictions)} predictions for {len(gold)} dialogues")
+        found = [parse_prediction(each, {"quads": quads}) for each, quads in zip(gold, predictions, strict=True)]
+        super().add_batch(
+            predictions=list(map(_stored, gold, found)),
+            references=list(map(_stored, gold, gold_labels(gold))),
+            **kwargs,
+        )
+
+    def add(self, *, prediction: Any = None, reference: Any = None, **kwargs: Any) -> None:
+        """Check and keep the quads of one dialogue."""
+        self.add_batch(predictions=[prediction], references=[reference], **kwargs)
+
+    def _compute(self, *, predictions: Any = None, references: Any = None, match: str = "exact") -> dict[str, Any]:  # pyright: ignore[reportIncompatibleMethodOverride]
+        gold, found = ([parse_dialogue(json.loads(row)) for row in rows] for rows in (references, predictions))
+        return score(gold, gold_labels(found), match)
+
+
+def _stored(dialogue: Dialogue, labels: Annotation[Span]) -> str:
+    """A labelled dialogue as JSON. Pairs outside quads survive as tuples that lack a member."""
+    partial = [(target, aspect, None) for target, aspect in labels.pairs["ta"]]
+    partial += [(None, aspect, opinion) for aspect, opinion in labels.pairs["ao"]]
+    quads = [quad_json(dialogue, quad) for quad in labels.quads] + [
+        {role: span_json(dialogue, span) for role, span in zip(ROLES, spans, strict=True)} | {"sentiment": "other"}
+        for spans in partial
+    ]
+    mentions = {f"{role}s": [span._asdict() for span in labels.mentions[role]] for role in ROLES}
+    return json.dumps({"turns": turns_json(dialogue), "quads": quads, **mentions})
