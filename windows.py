@@ -20,6 +20,7 @@ from .words import Words
 SCALES = ("all", "threads")
 CONTEXT_PARTS = 2  # in a thread that skips ancestors, this many parts after the root only give context
 SECTION_WINDOWS = 4  # a section's threads hold at most this many windows' worth of tokens
+WORDS_PER_TOKEN = 2  # the most that a token is taken to hold, though a run of dots or unknown characters holds more
 
 Window = tuple[int, ...]  # indices of parts
 WordRange = tuple[int, int]  # the first and last word, counted within a section
@@ -36,6 +37,11 @@ class Part:
     def cost(self) -> int:
         """Its tokens and the separator after them."""
         return len(self.tokens) + 1
+
+    @property
+    def size(self) -> int:
+        """The room it takes in a thread: its cost or, since the heads work on words, more if its tokens hold many."""
+        return max(len(self.tokens), len(self.words) // WORDS_PER_TOKEN) + 1
 
 
 @dataclass
@@ -113,19 +119,19 @@ def sliding_windows(thread: Window) -> list[Window]:
 
 def plan_sections(dialogue: Dialogue, words: Words, max_turns: int, max_tokens: int) -> Iterator[Section]:
     """Cover every word of a dialogue with threads of at most `max_turns` parts and `max_tokens` tokens."""
-    parts = _parts(dialogue, words, longest=len(words.token_ids))
-    if max(_path_costs(parts), default=0) > max_tokens:
+    parts = _parts(dialogue, words, longest=max_tokens)
+    if max(_path_sizes(parts), default=0) > max_tokens:
         parts = _parts(dialogue, words, longest=(max_tokens - 1) // 3 - 1)  # a root, a parent and a reply always fit
 
     groups: list[list[tuple[Window, int]]] = []
     room = 0
     for thread, context in _threads(parts, max_turns, max_tokens):
-        cost = 1 + sum(parts[part].cost for part in thread)
-        if cost > room:
+        size = 1 + sum(parts[part].size for part in thread)
+        if size > room:
             groups.append([])
             room = SECTION_WINDOWS * max_tokens
         groups[-1].append((thread, context))
-        room -= cost
+        room -= size
 
     judged: set[int] = set()
     for group in groups:
@@ -166,17 +172,17 @@ def _parts(dialogue: Dialogue, words: Words, longest: int) -> list[Part]:
 def _cut(words: Words, start: int, stop: int, longest: int) -> int:
     """Where a part that begins at word `start` ends: after the strongest, latest pause in its second half."""
     fitting = int(words.token_end[start:stop].searchsorted(words.token_start[start] + longest, "right"))
-    fitting = max(1, min(fitting, 4 * longest))  # unknown characters in a row are one token, however many
+    fitting = max(1, min(fitting, WORDS_PER_TOKEN * longest))
     if start + fitting == stop:
         return stop
     return start + fitting - int(words.pause[start + fitting // 2 : start + fitting][::-1].argmax())
 
 
-def _path_costs(parts: list[Part]) -> list[int]:
-    costs: list[int] = []
+def _path_sizes(parts: list[Part]) -> list[int]:
+    sizes: list[int] = []
     for part in parts:
-        costs.append(part.cost + (1 if part.parent is None else costs[part.parent]))
-    return costs
+        sizes.append(part.size + (1 if part.parent is None else sizes[part.parent]))
+    return sizes
 
 
 def _threads(parts: list[Part], max_turns: int, max_tokens: int) -> list[tuple[Window, int]]:
@@ -190,10 +196,10 @@ def _threads(parts: list[Part], max_turns: int, max_tokens: int) -> list[tuple[W
         if index in covered:
             continue
         root, tail, above = roots[index], [], index
-        room = max_tokens - 1 - parts[root].cost
-        while above is not None and above != root and len(tail) + 1 < max_turns and parts[above].cost <= room:
+        room = max_tokens - 1 - parts[root].size
+        while above is not None and above != root and len(tail) + 1 < max_turns and parts[above].size <= room:
             tail.append(above)
-            room -= parts[above].cost
+            room -= parts[above].size
             above = parts[above].parent
         thread = (root, *reversed(tail))
         context = 0 if above == root else min(1 + CONTEXT_PARTS, len(thread) - 1)

@@ -23,9 +23,10 @@ _LETTER = rf"[\p{{L}}--[{_CJK}]]"
 _TAIL = rf"[[\p{{L}}\p{{M}}]--[{_CJK}\p{{Variation_Selector}}]]{{0,{_LONGEST - 1}}}"
 _CONTRACTION = r"(?i:n['’]t|['’](?:s|m|d|re|ve|ll))(?![a-zA-Z])"
 _LINK = r"https?://[!-~]+"
+_FLAG = r"\p{Regional_Indicator}{1,2}\p{M}*"  # \X matches flags too, but takes quadratic time over a row of them
 _WORD = regex.compile(
     rf"(?V1){_LINK}|{_CONTRACTION}|{_LETTER}{_TAIL}?(?=(?i:n['’]t)(?![a-zA-Z]))|{_LETTER}{_TAIL}"
-    rf"|\d{{1,{_LONGEST}}}\p{{M}}*|(?=[^\s\p{{C}}\p{{M}}])\X"
+    rf"|\d{{1,{_LONGEST}}}\p{{M}}*|{_FLAG}|(?=[^\s\p{{C}}\p{{M}}])\X"
 )
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _CLAUSE_ENDS, _SENTENCE_ENDS = frozenset(",;:、"), frozenset([".", "!", "?", "。", "..."])
@@ -86,7 +87,8 @@ def tokenize_turns(texts: Sequence[str], tokenizer: Any, lowercase: bool) -> Wor
     for text, words in zip(texts, offsets, strict=True):
         pieces, spaced = [], False
         for start, end in words:
-            word, before, after, pause = _spell(text[start:end], lowercase)
+            # A link or a pile of accents has no length limit. Only its beginning is normalised and cached.
+            word, before, after, pause = _spell(text[start : min(end, start + 4 * _LONGEST)], lowercase)
             pieces.append(" " + word if spaced and before else word)
             spaced = after
             position += len(pieces[-1])
