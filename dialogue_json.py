@@ -1,6 +1,7 @@
 """The JSON forms of a dialogue: checked on the way in, spelled out on the way out."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import regex
@@ -9,6 +10,9 @@ from .dialogue import ROLES, SENTIMENTS, Annotation, Dialogue, InputError, Quad,
 
 MAX_TURNS = 100_000
 MAX_CHARACTERS = 50_000_000
+_DIAASQ_OTHER = ("neu", "doubt", "amb", "-1")  # the polarities that its scorer counts as "other"
+_LIKE_REPLY_TO = regex.compile(r"(?i)^parent|repl(y|ies).?to")
+_LIKE_ASPECT = regex.compile(r"(?i)^\s*asp(ects?)?(.?(span|term))?\s*$")
 
 
 def parse_dialogue(record: Any, labels: bool = True) -> Dialogue:
@@ -83,6 +87,11 @@ def _name(value: Any) -> str | None:
     return None if value is None else str(value)
 
 
+def _whole(value: Any) -> Any:
+    """A whole number as an int, and anything else as it is: a table turns a column with blanks into 0.0, 1.0."""
+    return int(float(value)) if isinstance(value, Real) and not isinstance(value, int) and value % 1 == 0 else value
+
+
 def _is_int(value: Any) -> bool:
     return isinstance(value, int) and not isinstance(value, bool)
 
@@ -92,6 +101,15 @@ def _list(record: Mapping[str, Any], key: str) -> list[Any]:
     if not isinstance(value, list | tuple):
         raise InputError(f'"{key}" must be a list')
     return list(value)
+
+
+def _optional(record: Mapping[str, Any], key: str, default: Any, lookalike: regex.Pattern[str], where: str) -> Any:
+    """The value of an optional key. Where the key seems misnamed, the default would silently be wrong."""
+    if key in record:
+        return record[key]
+    if misnamed := next(filter(lookalike.search, map(str, record)), None):
+        raise InputError(f'{where} has {misnamed!r} but no "{key}"')
+    return default
 
 
 def _checked(dialogue: Dialogue) -> Dialogue:
@@ -115,15 +133,15 @@ def _turns(records: list[Any]) -> list[Turn]:
     for index, turn in enumerate(records):
         if not isinstance(turn, Mapping) or "text" not in turn or not isinstance(turn["text"], str | None):
             raise InputError(f'turn {index} must be an object with a string "text"')
-        parent = turn.get("reply_to", index - 1 if index else None)
+        parent = _whole(_optional(turn, "reply_to", index - 1 if index else None, _LIKE_REPLY_TO, f"turn {index}"))
         turns.append(Turn(turn["text"] or "", _name(turn.get("speaker")), parent, _name(turn.get("id"))))
     return turns
 
 
 def _span(record: Any, dialogue: Dialogue, where: str) -> Span:
-    if not isinstance(record, Mapping) or not all(_is_int(record.get(key)) for key in Span._fields):
+    if not isinstance(record, Mapping) or not all(_is_int(_whole(record.get(key))) for key in Span._fields):
         raise InputError(f'{where} must be an object with the integers "turn", "start" and "end"')
-    span = Span(*(record[key] for key in Span._fields))
+    span = Span(*(int(record[key]) for key in Span._fields))
     if not 0 <= span.turn < len(dialogue.turns):
         raise InputError(f"{where} is in missing turn {span.turn}")
     if not 0 <= span.start < span.end <= len(dialogue.turns[span.turn].text):
@@ -143,9 +161,10 @@ def _labels(record: Mapping[str, Any], dialogue: Dialogue) -> Annotation[Span] |
     for index, quad in enumerate(_list(record, "quads")):
         if not isinstance(quad, Mapping) or "target" not in quad or "opinion" not in quad:
             raise InputError(f'quad {index} must be an object with "target" and "opinion"')
+        given = quad["target"], _optional(quad, "aspect", None, _LIKE_ASPECT, f"quad {index}"), quad["opinion"]
         target, aspect, opinion = (
-            None if quad.get(role) is None else _span(quad[role], dialogue, f"the {role} of quad {index}")
-            for role in ROLES
+            None if span is None else _span(span, dialogue, f"the {role} of quad {index}")
+            for role, span in zip(ROLES, given, strict=True)
         )
         sentiment = str(quad.get("sentiment")).strip().lower()
         if opinion is not None and sentiment not in SENTIMENTS:
@@ -177,7 +196,7 @@ def _diaasq_labels(record: Mapping[str, Any], dialogue: Dialogue) -> Annotation[
         return None
     words = diaasq_words(dialogue)
 
-    def span(row: Any, at: int, where: str) -> Span | None:
+    def span(row: Any, at: int, text_at: int, where: str) -> Span | None:
         if not isinstance(row, list | tuple) or len(row) < at + 2 or not all(map(_is_int, row[at : at + 2])):
             raise InputError(f"{where} must be a list of word offsets")
         start, end = row[at : at + 2]
@@ -185,16 +204,23 @@ def _diaasq_labels(record: Mapping[str, Any], dialogue: Dialogue) -> Annotation[
             return None
         if not 0 <= start < end <= len(words) or words[start].turn != words[end - 1].turn:
             raise InputError(f"{where} has a span (words {start} to {end}) that is empty or outside its turn")
-        return Span(words[start].turn, words[start].start, words[end - 1].end)
+        found = Span(words[start].turn, words[start].start, words[end - 1].end)
+        stated, text = row[text_at] if len(row) > text_at else None, dialogue.text(found)
+        if stated and "".join(str(stated).split()) != "".join(text.split()):
+            raise InputError(f"{where} says {stated!r}, but words {start} to {end} of the dialogue are {text!r}")
+        return found
 
     labels: Annotation[Span] = Annotation()
     for index, row in enumerate(_list(record, "triplets")):
-        target, aspect, opinion = (span(row, at, f"triplet {index}") for at in (0, 2, 4))
+        target, aspect, opinion = (span(row, 2 * role, 7 + role, f"triplet {index}") for role in range(len(ROLES)))
         if len(row) < 7:
             raise InputError(f"triplet {index} has no polarity")
-        labels.add_tuple(target, aspect, opinion, row[6] if row[6] in SENTIMENTS else "other")
+        polarity = str(row[6]).strip().lower()
+        if opinion is not None and polarity not in SENTIMENTS + _DIAASQ_OTHER:
+            raise InputError(f"triplet {index} has polarity {row[6]!r}; use {', '.join(SENTIMENTS + _DIAASQ_OTHER)}")
+        labels.add_tuple(target, aspect, opinion, polarity if polarity in SENTIMENTS else "other")
     for role in ROLES:
         if record.get(key := f"{role}s") is not None:
-            found = (span(row, 0, f"{key}[{index}]") for index, row in enumerate(_list(record, key)))
+            found = (span(row, 0, 2, f"{key}[{index}]") for index, row in enumerate(_list(record, key)))
             labels.mentions[role].update(filter(None, found))
     return labels
