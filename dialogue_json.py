@@ -9,7 +9,7 @@ import regex
 from .dialogue import ROLES, SENTIMENTS, Annotation, Dialogue, InputError, Quad, Span, Turn
 
 MAX_TURNS = 100_000
-MAX_CHARACTERS = 50_000_000
+MAX_CHARACTERS = 20_000_000
 _DIAASQ_OTHER = ("neu", "doubt", "amb", "-1")  # the polarities that its scorer counts as "other"
 _LIKE_REPLY_TO = regex.compile(r"(?i)^parent|repl(y|ies).?to")
 _LIKE_ASPECT = regex.compile(r"(?i)^\s*asp(ects?)?(.?(span|term))?\s*$")
@@ -81,6 +81,12 @@ def diaasq_words(dialogue: Dialogue) -> list[Span]:
         for index, turn in enumerate(dialogue.turns)
         for word in regex.finditer(r"[^ ]+", turn.text)
     ]
+
+
+def diaasq_sentiment(polarity: Any) -> str:
+    """As in the official scorer, any polarity but pos and neg is other."""
+    name = str(polarity).strip().lower()
+    return name if name in SENTIMENTS else "other"
 
 
 def _name(value: Any) -> str | None:
@@ -218,7 +224,7 @@ def _diaasq_labels(record: Mapping[str, Any], dialogue: Dialogue) -> Annotation[
         polarity = str(row[6]).strip().lower()
         if opinion is not None and polarity not in SENTIMENTS + _DIAASQ_OTHER:
             raise InputError(f"triplet {index} has polarity {row[6]!r}; use {', '.join(SENTIMENTS + _DIAASQ_OTHER)}")
-        labels.add_tuple(target, aspect, opinion, polarity if polarity in SENTIMENTS else "other")
+        labels.add_tuple(target, aspect, opinion, diaasq_sentiment(polarity))
     for role in ROLES:
         if record.get(key := f"{role}s") is not None:
             found = (span(row, 0, 2, f"{key}[{index}]") for index, row in enumerate(_list(record, key)))

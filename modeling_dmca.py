@@ -51,6 +51,7 @@ class DMCAForQuadExtraction(PreTrainedModel):
     base_model_prefix = "dmca"
     accepts_loss_kwargs = False
     _supports_sdpa = True
+    card: str | None = None  # the model card, set by training
 
     def __init__(self, config: DMCAConfig) -> None:
         super().__init__(config)
@@ -108,6 +109,15 @@ class DMCAForQuadExtraction(PreTrainedModel):
         model = loaded[0] if isinstance(loaded, tuple) else loaded
         model.name_or_path = model.config.name_or_path = str(path)
         return loaded
+
+    def push_to_hub(self, repo_id: str, processor: Any = None, **options: Any) -> Any:  # pyright: ignore[reportIncompatibleVariableOverride]
+        """Upload a complete model folder, by default with the processor of the folder that this model came from."""
+        from .pipeline_dmca import DialogueQuadExtractionPipeline
+        from .processing_dmca import DMCAProcessor
+
+        processor = processor or DMCAProcessor.from_pretrained(self.name_or_path)
+        pipe = DialogueQuadExtractionPipeline(model=self, processor=processor, device=self.device)
+        return pipe.push_to_hub(repo_id, **options)
 
     def forward(
         self, input_ids: Tensor, maps: IndexMaps, labels: Sequence[Annotation[WordRange]] | None = None

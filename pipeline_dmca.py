@@ -1,16 +1,18 @@
 """The "dialogue-quad-extraction" pipeline."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sized
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from transformers import Pipeline
+from transformers.pipelines import PIPELINE_REGISTRY
 
 from .dialogue import Annotation, Dialogue, Span
 from .dialogue_json import parse_dialogue, quad_json
 from .extraction import annotate
+from .hub_folder import TASK, save_folder, upload
 from .windows import SCALES
-
-TASK = "dialogue-quad-extraction"
 
 
 class DialogueQuadExtractionPipeline(Pipeline):
@@ -27,6 +29,14 @@ class DialogueQuadExtractionPipeline(Pipeline):
 
     model: Any
     processor: Any
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        # Where the package is installed its model and processor classes are used in place of a folder's own code.
+        # Its pipeline must be too, or code of two releases would run together.
+        installed = PIPELINE_REGISTRY.supported_tasks.get(TASK)
+        if installed and cls.__module__.startswith("transformers_modules."):
+            return installed["impl"](*args, **kwargs)
+        return super().__new__(cls)
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         chosen = {key: options[key] for key in ("windows", "threshold", "batch_tokens") if options.get(key) is not None}
@@ -56,7 +66,7 @@ class DialogueQuadExtractionPipeline(Pipeline):
             batch_size: accepted as by every pipeline, and without effect: batches are made by tokens.
         """
         _, given, _ = self._sanitize_parameters(windows=windows, threshold=threshold, batch_tokens=batch_tokens)
-        single = isinstance(inputs, str | Mapping) or hasattr(inputs, "turns") or not isinstance(inputs, Iterable)
+        single = isinstance(inputs, str | Mapping) or not isinstance(inputs, Iterable)
         dialogues = map(self.preprocess, [inputs] if single else inputs)
         results = map(self.postprocess, self._forward(dialogues, **self._forward_params | given))
         if single:
@@ -72,3 +82,15 @@ class DialogueQuadExtractionPipeline(Pipeline):
     def postprocess(self, model_outputs: Any, **unused: Any) -> list[dict[str, Any]]:
         dialogue, found = model_outputs
         return [quad_json(dialogue, quad) for quad in found.quads]
+
+    def save_pretrained(self, save_directory: Any, **unused: Any) -> None:
+        """Write a complete model folder: full weights, processor, code and card."""
+        save_folder(self.model, self.processor, Path(save_directory))
+
+    def push_to_hub(  # pyright: ignore[reportIncompatibleVariableOverride]
+        self, repo_id: str, *, private: bool | None = None, token: str | None = None, **commit: Any
+    ) -> Any:
+        """Upload a complete model folder. `commit` takes the options of `huggingface_hub.upload_folder`."""
+        with TemporaryDirectory() as folder:
+            self.save_pretrained(folder)
+            return upload(folder, repo_id, private, token, **commit)

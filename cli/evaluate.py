@@ -12,8 +12,8 @@ from tqdm import tqdm
 from ..dataset_scripts.json_files import json_records
 from ..dataset_scripts.reader import read_dialogues
 from ..dataset_scripts.records import BadRecord
-from ..dialogue import PAIRS, ROLES, SENTIMENTS, Annotation, Dialogue, InputError, Span
-from ..dialogue_json import diaasq_words
+from ..dialogue import PAIRS, ROLES, Annotation, Dialogue, InputError, Span
+from ..dialogue_json import diaasq_sentiment, diaasq_words
 from ..extraction import annotate
 from ..training.scoring import count, f1_intervals, gold_labels, parse_prediction, scores_of
 from .loading import load_model
@@ -117,7 +117,7 @@ def _official_prediction(dialogue: Dialogue, record: Mapping[str, Any]) -> tuple
     agreements = []
     for row in rows("triplets", 7):
         target, aspect, opinion = spans = [None if row[at] == -1 else span(*row[at : at + 2]) for at in (0, 2, 4)]
-        found.add_tuple(target, aspect, opinion, row[6] if row[6] in SENTIMENTS else "other")
+        found.add_tuple(target, aspect, opinion, diaasq_sentiment(row[6]))
         agreements += [_bare(t) == _bare(dialogue.text(s)) for s, t in zip(spans, row[7:], strict=False) if s and t]
     for role in ROLES:
         if f"{role}s" in record:

@@ -11,8 +11,8 @@ from datasets import Dataset, DatasetDict, Features, List, Value
 from huggingface_hub import DatasetCard, DatasetCardData, cached_assets_path, get_session
 from huggingface_hub.utils import httpx
 
-from ..dialogue import ROLES, SENTIMENTS, InputError, Span
-from ..dialogue_json import diaasq_words, parse_dialogue, span_json, turns_json
+from ..dialogue import ROLES, InputError, Span
+from ..dialogue_json import diaasq_sentiment, diaasq_words, parse_dialogue, span_json, turns_json
 
 _COMMIT = "a7e3e35b07ca618f8e72d0e59b2ee38e860e45ac"
 _URL = f"https://raw.githubusercontent.com/unikcc/DiaASQ/{_COMMIT}/data/dataset"
@@ -158,7 +158,7 @@ def _row(record: Any) -> dict[str, Any]:
     quads = []
     for row in record["triplets"]:
         quad = {role: span_json(dialogue, span(*row[2 * i : 2 * i + 2])) for i, role in enumerate(ROLES)}
-        sentiment = row[6] if row[6] in SENTIMENTS else "other"
+        sentiment = diaasq_sentiment(row[6])
         quads.append({**quad, "sentiment": sentiment if quad["opinion"] else None})
     mentions = {f"{r}s": [span_json(dialogue, each) for each in sorted(dialogue.labels.mentions[r])] for r in ROLES}
     return {"id": dialogue.id, "turns": turns_json(dialogue), "quads": quads, **mentions}

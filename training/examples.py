@@ -9,21 +9,14 @@ from torch.utils.data import Dataset
 from transformers.utils import logging
 
 from ..decoding import section_labels
-from ..dialogue import Annotation, Dialogue, InputError, Span
+from ..dialogue import Annotation, Span
 from ..dialogue_json import parse_dialogue
 from ..processing_dmca import DMCAProcessor
 from ..windows import Section, Window, WordRange
+from .scoring import gold_labels
 from .swapping import TargetSwapper
 
 logger = logging.get_logger("transformers.dmca")
-
-
-def labelled_dialogues(records: Iterable[Any]) -> list[Dialogue]:
-    dialogues = [parse_dialogue(record) for record in records]
-    for index, dialogue in enumerate(dialogues):
-        if dialogue.labels is None:
-            raise InputError(f'dialogue {dialogue.id or index!r} has no "quads"; use [] where nothing is said')
-    return dialogues
 
 
 @dataclass
@@ -51,7 +44,8 @@ class TrainingExamples(Dataset[Example]):
         swap_rate: float,
         seed: int,
     ) -> None:
-        dialogues = labelled_dialogues(records)
+        dialogues = [parse_dialogue(record) for record in records]
+        gold_labels(dialogues)
         self.processor, self.scales, self.sampled_windows = processor, scales, sampled_windows
         self.swap, self.swap_rate, self.seed, self.epoch = TargetSwapper(dialogues), swap_rate, seed, 0
         self.planned = [(dialogue, list(processor.sections(dialogue))) for dialogue in dialogues]

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..delta import merge_factors
 from ..modeling_dmca import DMCAForQuadExtraction
 
 
@@ -34,3 +35,15 @@ def add_factors(model: DMCAForQuadExtraction, rank: int, frozen_dtype: torch.dty
         for name, child in parent.named_children():
             if isinstance(child, nn.Linear):
                 setattr(parent, name, LowRankLinear(child, rank))
+
+
+def remove_factors(model: DMCAForQuadExtraction) -> None:
+    """Merge the factors into their matrices, which leaves an ordinary fp32 encoder."""
+    for parent in list(model.encoder.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, LowRankLinear):
+                plain = nn.Linear(child.weight.shape[1], child.weight.shape[0], device="meta")
+                merged = merge_factors(child.state_dict(prefix="."), torch.float32)
+                plain.load_state_dict({key[1:]: tensor for key, tensor in merged.items()}, assign=True)
+                setattr(parent, name, plain)
+    model.float().requires_grad_(True)

@@ -1,5 +1,6 @@
 """The Trainer for DMCA models."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,17 +13,28 @@ from accelerate.utils import gather_object
 from safetensors.torch import save_file
 from torch import Tensor
 from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
-from transformers.utils import SAFE_WEIGHTS_NAME
+from transformers.utils import PROCESSOR_NAME, SAFE_WEIGHTS_NAME
 
+from ..delta import DELTA_NAME, fingerprint
 from ..dialogue import Annotation, Dialogue, Span
+from ..dialogue_json import parse_dialogue
 from ..extraction import annotate
+from ..hub_folder import CARD_NAME, save_folder
 from ..modeling_dmca import DMCAForQuadExtraction
 from ..processing_dmca import DMCAProcessor
-from .examples import TrainingExamples, labelled_dialogues
-from .low_rank import add_factors
+from .examples import TrainingExamples
+from .low_rank import add_factors, remove_factors
+from .model_card import write_card
 from .ranking import Ranking
+from .scoring import gold_labels, score
 
 _LOWEST_SCORE = 0.02
+_QUADS_TO_CALIBRATE = 100  # on fewer, a tuned threshold is noise
+_ARGUMENTS_ON_CARD = (
+    "num_train_epochs per_device_train_batch_size gradient_accumulation_steps learning_rate head_learning_rate rank "
+    "warmup_steps weight_decay adam_beta2 sampled_windows swap_rate bf16 seed"
+)
+_CONFIG_ON_CARD = "quad_scorer aggregation alpha eta zeta dialogue_weight windows threshold"
 
 
 @dataclass
@@ -46,54 +58,79 @@ class _FollowEpoch(TrainerCallback):
 
 
 class DMCATrainer(Trainer):
-    """Trains with the multi-stage loss, logs each stage, and scores quads on the evaluation sets."""
+    """Trains with the multi-stage loss, logs each stage, and scores quads on the evaluation sets.
+
+    A dataset is any iterable of labelled dialogues; `eval_dataset` may also be a dict of them.
+
+    Example:
+        >>> trainer = DMCATrainer(model, DMCATrainingArguments("runs/zh"), processor, data["train"], data["validation"])
+        >>> trainer.train()
+        >>> trainer.save_model("my-model")
+    """
 
     args: Any
     model: Any
-    processing_class: Any
 
     def __init__(
         self,
         model: DMCAForQuadExtraction,
         args: DMCATrainingArguments,
         processing_class: DMCAProcessor,
-        train_dataset: Any = None,
+        train_dataset: Any = (),
         eval_dataset: Any = None,
         **kwargs: Any,
     ) -> None:
         config = model.config
-        model.float()
-        if args.rank:
-            add_factors(model, args.rank, torch.bfloat16 if args.bf16 else torch.float32)
-            model._keys_to_ignore_on_save = {name for name, p in model.named_parameters() if not p.requires_grad}
+        if args.sampled_windows is not None and not config.quad_scorer:
+            raise ValueError("sampled_windows is for the quad scorer: the grids' aggregation needs every window")
         args.remove_unused_columns = False
         scales = "all" if config.quad_scorer or config.aggregation != "concat" else "threads"
-        examples = TrainingExamples(
-            train_dataset, processing_class, scales, args.sampled_windows, args.swap_rate, args.seed
+        self.processor = processing_class
+        self.examples = TrainingExamples(
+            train_dataset, self.processor, scales, args.sampled_windows, args.swap_rate, args.seed
         )
-        examples.report(config.max_span_words)
-        super().__init__(
-            model, args, examples.collate, examples, eval_dataset, processing_class=processing_class, **kwargs
-        )
-        self.add_callback(_FollowEpoch(examples))
+        self.examples.report(config.max_span_words)
+        self.eval_sets = _named_sets(eval_dataset)
+        super().__init__(model.float(), args, self.examples.collate, self.examples, eval_dataset, **kwargs)
+        self.add_callback(_FollowEpoch(self.examples))
         self._stage_losses: defaultdict[str, list[Tensor]] = defaultdict(list)
+        self._delta: tuple[dict[str, Tensor], str] | None = None
+
+    def train(self, *args: Any, card: Mapping[str, Any] | None = None, **kwargs: Any) -> Any:
+        """Train, then leave an ordinary fp32 model with its scores calibrated and its card written.
+
+        `card` holds arguments for `create_model_card`.
+        """
+        if self.args.rank:
+            add_factors(self.model, self.args.rank, torch.bfloat16 if self.args.bf16 else torch.float32)
+        try:
+            output = super().train(*args, **kwargs)
+            if self.args.rank:
+                frozen = {name: p for name, p in self.model.encoder.named_parameters() if not p.requires_grad}
+                self._delta = self._trained_tensors(), fingerprint(frozen)
+        finally:
+            remove_factors(self.model)
+            self.optimizer = self.lr_scheduler = None
+            self.model_wrapped = self.model
+        self.calibrate()
+        self.create_model_card(**card or {})
+        self.accelerator.unwrap_model(self.model, keep_fp32_wrapper=False).eval()
+        return output
 
     def create_optimizer(self, model: Any = None) -> Any:
         if self.optimizer is None:
-            rates = {"encoder": self.args.learning_rate, "head": self.args.head_learning_rate}
-            groups = [
-                {
-                    "params": [
-                        p for p in getattr(self.model, part).parameters() if p.requires_grad and (p.ndim > 1) == decay
-                    ],
-                    "lr": rate,
-                    "weight_decay": self.args.weight_decay * decay,
-                }
-                for part, rate in rates.items()
-                for decay in (True, False)
-            ]
+            groups = []
+            for part, rate in (
+                (self.model.encoder, self.args.learning_rate),
+                (self.model.head, self.args.head_learning_rate),
+            ):
+                for matrices in True, False:
+                    if tensors := [p for p in part.parameters() if p.requires_grad and (p.ndim > 1) == matrices]:
+                        groups.append(
+                            {"params": tensors, "lr": rate, "weight_decay": self.args.weight_decay * matrices}
+                        )
             optimizer, options = self.get_optimizer_cls_and_kwargs(self.args, self.model)
-            self.optimizer = optimizer([group for group in groups if group["params"]], **options)
+            self.optimizer = optimizer(groups, **options)
         return self.optimizer
 
     def compute_loss(
@@ -110,42 +147,107 @@ class DMCATrainer(Trainer):
     def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
         if "loss" in logs:
             for stage, losses in self._stage_losses.items():
-                logs[f"{stage}_loss"] = self.accelerator.reduce(torch.stack(losses).mean(), "mean").item()
+                average: Any = self.accelerator.reduce(torch.stack(losses).mean(), "mean")
+                logs[f"{stage}_loss"] = average.item()
             self._stage_losses.clear()
         super().log(logs, start_time)
 
-    def annotate(self, dialogues: list[Dialogue], threshold: float) -> list[Annotation[Span]]:
+    def annotate(self, dialogues: list[Dialogue], threshold: float | None = None) -> list[Annotation[Span]]:
         """The model's findings, with the work shared between processes."""
         self.model.eval()
         with self.accelerator.split_between_processes(dialogues) as share, self.accelerator.autocast():
-            found = [each for _, each in annotate(self.model, self.processing_class, share, threshold=threshold)]
-        return gather_object(found)
+            found = [each for _, each in annotate(self.model, self.processor, list(share), threshold=threshold)]
+        return gather_object(found)[: len(dialogues)]
 
     def evaluate(
         self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval"
     ) -> dict[str, float]:
-        """Micro-F1 and average precision on each evaluation set, and their means as `f1` and `average_precision`."""
-        datasets = self.eval_dataset if eval_dataset is None else eval_dataset
-        scorer = self.model.config.quad_scorer
-        scores: dict[str, dict[str, float]] = {}
-        for name, records in datasets.items() if isinstance(datasets, Mapping) else [("", datasets)]:
-            dialogues = labelled_dialogues(records)
-            found = self.annotate(dialogues, _LOWEST_SCORE if scorer else 0.0)
-            ranking = Ranking.of([dialogue.labels or Annotation() for dialogue in dialogues], found)
-            threshold = ranking.best_threshold() if scorer else 0.0
-            scores[name] = {"f1": ranking.f1(threshold), "average_precision": ranking.average_precision()}
-        metrics = {
-            f"{metric_key_prefix}_{name}_{key}": v for name, each in scores.items() if name for key, v in each.items()
-        }
-        for key in "f1", "average_precision":
-            metrics[f"{metric_key_prefix}_{key}"] = mean(each[key] for each in scores.values())
+        """Micro-F1 and average precision on each set, and their means as `f1` and `average_precision`.
+
+        The quad scorer's F1 is that at the set's best threshold, since its own is only tuned when training ends.
+        """
+        scorer, metrics, values = self.model.config.quad_scorer, {}, defaultdict(list)
+        sets = self.eval_sets if eval_dataset is None else _named_sets(eval_dataset)
+        for name, dialogues in sets.items():
+            ranking = Ranking.of(gold_labels(dialogues), self.annotate(dialogues, _LOWEST_SCORE if scorer else None))
+            f1 = ranking.f1(ranking.best_threshold() if scorer else 0.0)
+            for key, value in ("f1", f1), ("average_precision", ranking.average_precision()):
+                values[key].append(value)
+                if len(sets) > 1:
+                    metrics[f"{metric_key_prefix}_{name}_{key}"] = value
+        metrics |= {f"{metric_key_prefix}_{key}": mean(each) for key, each in values.items()}
         self.log(metrics)
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
 
-    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
-        """A checkpoint holds the trained tensors alone, in full precision."""
+    def calibrate(self) -> None:
+        """Fit the quad scorer's calibration and threshold to all evaluation sets together, if they are large enough."""
+        config, dialogues = self.model.config, [each for dialogues in self.eval_sets.values() for each in dialogues]
+        gold = gold_labels(dialogues)
+        if config.quad_scorer and sum(len(labels.quads) for labels in gold) >= _QUADS_TO_CALIBRATE:
+            config.calibration = [1.0, 0.0, 1.0, 0.0]
+            found = self.annotate(dialogues, _LOWEST_SCORE)
+            config.calibration = [
+                v for complete in (True, False) for v in Ranking.of(gold, found, complete).fit_calibration()
+            ]
+            config.threshold = Ranking.of(gold, self.annotate(dialogues, _LOWEST_SCORE)).best_threshold()
+
+    def create_model_card(self, data: str | None = None, limits: str = "", **metadata: Any) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
+        """Give the model its card. `data` and `limits` are Markdown; `metadata` joins the card's YAML header."""
+        recipe = {name: getattr(self.args, name) for name in _ARGUMENTS_ON_CARD.split()}
+        recipe |= {name: getattr(self.model.config, name) for name in _CONFIG_ON_CARD.split()}
+        scores = {name: score(dialogues, self.annotate(dialogues)) for name, dialogues in self.eval_sets.items()}
+        data = data or f"{len(self.examples.planned):,} labelled dialogues."
+        self.model.card = write_card(self.model.config, data, recipe, scores, limits, metadata)
+
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        """Write a complete model folder. A checkpoint holds only the trained tensors, in full precision."""
         folder = Path(output_dir or self.args.output_dir)
-        folder.mkdir(parents=True, exist_ok=True)
-        trained = {name: p.detach().cpu() for name, p in self.model.named_parameters() if p.requires_grad}
-        save_file(trained, folder / SAFE_WEIGHTS_NAME, {"format": "pt"})
+        if self.args.should_save:
+            folder.mkdir(parents=True, exist_ok=True)
+            if _internal_call:
+                save_file(self._trained_tensors(), folder / SAFE_WEIGHTS_NAME, {"format": "pt"})
+            else:
+                save_folder(self.model, self.processor, folder)
+        if self.args.push_to_hub and not _internal_call:
+            self.push_to_hub()
+
+    def save_delta(self, output_dir: str | Path, base_encoder: str) -> None:
+        """After low-rank training from `base_encoder`, write a small folder that is merged into it on load."""
+        if self._delta is None:
+            raise ValueError("there is a delta only after training with a rank above 0")
+        if self.args.should_save:
+            folder, config = Path(output_dir), copy.deepcopy(self.model.config)
+            tensors, config.base_fingerprint = self._delta
+            config.base_encoder = base_encoder
+            config.save_pretrained(folder)
+            self.processor.to_json_file(folder / PROCESSOR_NAME)
+            save_file({name: tensor.half() for name, tensor in tensors.items()}, folder / DELTA_NAME)
+            (folder / CARD_NAME).write_text(self.model.card, encoding="utf-8")
+
+    def push_to_hub(self, commit_message: str | None = None, **options: Any) -> Any:  # pyright: ignore[reportIncompatibleMethodOverride]
+        """Upload a complete model folder to `hub_model_id`."""
+        if self.args.should_save:
+            repo_id = self.args.hub_model_id or Path(self.args.output_dir).absolute().name
+            options = {"private": self.args.hub_private_repo, "token": self.args.hub_token, **options}
+            return self.model.push_to_hub(repo_id, self.processor, commit_message=commit_message, **options)
+        return None
+
+    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
+        """A checkpoint is no model by itself, so only the finished model is uploaded."""
+
+    def _issue_warnings_after_load(self, load_result: Any) -> None:
+        """Frozen tensors are absent from a checkpoint by design; any other difference means another recipe."""
+        if load_result.unexpected_keys or self._trained_tensors().keys() & set(load_result.missing_keys):
+            raise ValueError("the checkpoint is of a different model or rank; use another output_dir")
+
+    def _trained_tensors(self) -> dict[str, Tensor]:
+        return {name: p.detach().cpu() for name, p in self.model.named_parameters() if p.requires_grad}
+
+
+def _named_sets(datasets: Any) -> dict[str, list[Dialogue]]:
+    named = datasets if isinstance(datasets, Mapping) else {} if datasets is None else {"validation": datasets}
+    sets = {name: [parse_dialogue(record) for record in records] for name, records in named.items()}
+    for dialogues in sets.values():
+        gold_labels(dialogues)  # an unlabelled one is refused now, not after the first epoch
+    return sets

@@ -1,0 +1,55 @@
+"""The complete model folder: weights, processor, code and card. It loads offline, without the package."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import HfApi
+from transformers.dynamic_module_utils import get_relative_import_files
+from transformers.utils import CONFIG_NAME, PROCESSOR_NAME, cached_file
+
+TASK = "dialogue-quad-extraction"
+CARD_NAME = "README.md"
+_AUTO_MAP = {
+    "AutoConfig": "configuration_dmca.DMCAConfig",
+    "AutoModel": "modeling_dmca.DMCAForQuadExtraction",
+    "AutoProcessor": "processing_dmca.DMCAProcessor",
+}
+_PIPELINES = {TASK: {"impl": "pipeline_dmca.DialogueQuadExtractionPipeline", "pt": ["AutoModel"]}}
+
+
+def save_folder(model: Any, processor: Any, folder: Path) -> None:
+    card = model_card(model)
+    model.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    _update(folder / CONFIG_NAME, auto_map=_AUTO_MAP, custom_pipelines=_PIPELINES)
+    _update(folder / PROCESSOR_NAME, auto_map={"AutoProcessor": _AUTO_MAP["AutoProcessor"]})
+    entry = Path(__file__).with_name("pipeline_dmca.py")
+    for module in map(Path, {str(entry), *get_relative_import_files(entry)}):
+        shutil.copyfile(module, folder / module.name)
+    if card:
+        (folder / CARD_NAME).write_text(card, encoding="utf-8")
+
+
+def upload(folder: str | Path, repo_id: str, private: bool | None, token: str | None = None, **commit: Any) -> Any:
+    api = HfApi(token=token)
+    repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+    return api.upload_folder(repo_id=repo_id, folder_path=folder, **commit)
+
+
+def model_card(model: Any) -> str | None:
+    """The card that training gave the model, or else the one in the folder that it was loaded from."""
+    if model.card or not model.name_or_path:
+        return model.card
+    path = cached_file(
+        model.name_or_path,
+        CARD_NAME,
+        _raise_exceptions_for_missing_entries=False,
+        _raise_exceptions_for_connection_errors=False,
+    )
+    return Path(path).read_text(encoding="utf-8") if path else None
+
+
+def _update(path: Path, **fields: Any) -> None:
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | fields, indent=2) + "\n", encoding="utf-8")
