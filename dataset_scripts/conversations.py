@@ -17,6 +17,7 @@ CREATE INDEX by_conversation ON comments (conversation);
 CREATE TABLE links (n INTEGER PRIMARY KEY, above INTEGER);
 CREATE INDEX by_above ON links (above);
 CREATE TABLE roots (n INTEGER PRIMARY KEY, root INTEGER);
+CREATE INDEX by_root ON roots (root);
 CREATE TABLE names (name PRIMARY KEY, uses);
 CREATE TABLE contents (digest PRIMARY KEY);
 """

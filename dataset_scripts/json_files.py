@@ -136,18 +136,18 @@ class _Scanner:
         result: list[Any] = []
         unclosed: list[Any] = [result]
         while len(unclosed) > 1 or not result:
-            key = None
-            if isinstance(unclosed[-1], dict):
+            holder, key = unclosed[-1], None
+            if isinstance(holder, dict):
                 if self._peek() != '"':
                     self._expect('"')
                 key = self._value()
                 self._expect(":")
             opened = self._take("[{")
-            value = [] if opened == "[" else {} if opened else self._value()
-            if key is None:
-                unclosed[-1].append(value)
+            value: Any = [] if opened == "[" else {} if opened else self._value()
+            if isinstance(holder, dict):
+                holder[key] = value
             else:
-                unclosed[-1][key] = value
+                holder.append(value)
             if opened and not self._take("]" if opened == "[" else "}"):
                 unclosed.append(value)
                 continue

@@ -37,7 +37,7 @@ def csv_records(path: Path, columns: Columns) -> Iterator[Record | BadRecord]:
             raise InputError(columns.no_text(max(map(_first_filled, split.values()), key=len)))
         separator, header = max(headers.items(), key=lambda item: (len(item[1].roles), -item[1].row))
         _check_header(header, columns)
-        spaced = f"{separator} " in top[header.row]
+        spaced = top[header.row].count(f"{separator} ") >= max(1, sum(map(_filled, header.names)) - 1)
         lines = islice(enumerate(chain(top, file), 1), header.row + 1, None)
         text_at = [plain(name) for name in header.names].index(header.roles["text"])
         width = len(header.names)
