@@ -17,7 +17,7 @@ class DMCAConfig(PreTrainedConfig):
     """Says which windows, aggregation, losses and head a model has. The defaults are the paper's.
 
     Args:
-        encoder_config: a BERT, RoBERTa or XLM-R configuration.
+        encoder_config: a BERT, RoBERTa or XLM-R configuration, or its dict.
         windows: the default window scales, "all" or "threads".
         aggregation: "dha" (Eqs. 7 to 9 in training, Eq. 10 otherwise), "sha" (always Eq. 10) or "concat" (the
             largest window of each thread alone). Applies to the grids.
@@ -41,7 +41,7 @@ class DMCAConfig(PreTrainedConfig):
     model_type = "dmca"
     sub_configs = {"encoder_config": AutoConfig}
 
-    encoder_config: dict | PreTrainedConfig | None = None
+    encoder_config: Any = None
     windows: str = "all"
     aggregation: str = "dha"
     alpha: float | int = 1.0

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -13,7 +14,7 @@ DOWNLOAD_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies"
 DOWN, UP = "factor_down", "factor_up"  # a matrix `m.weight` changes by `m.factor_up @ m.factor_down`
 
 
-def load_base(name: str, **hub_options: object) -> dict[str, Tensor]:
+def load_base(name: str, **hub_options: Any) -> dict[str, Tensor]:
     """The fp32 weights of a bare encoder, without its pooler."""
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()  # its language-model head is unused by design; missing weights are checked below
@@ -39,12 +40,13 @@ def fingerprint(weights: Mapping[str, Tensor]) -> str:
 
 
 def merge_factors(weights: Mapping[str, Tensor], dtype: torch.dtype) -> dict[str, Tensor]:
-    """The same weights in `dtype`, with each pair of low-rank factors added, in fp32, into its matrix."""
+    """The same weights, with each pair of low-rank factors added into its matrix in fp32 and stored in `dtype`."""
     merged = {}
     for name, tensor in weights.items():
         module, _, kind = name.rpartition(".")
         if kind == "weight" and f"{module}.{UP}" in weights:
             tensor = torch.addmm(tensor.float(), weights[f"{module}.{UP}"].float(), weights[f"{module}.{DOWN}"].float())
+            tensor = tensor.to(dtype)
         if kind not in (DOWN, UP):
-            merged[name] = tensor.to(dtype)
+            merged[name] = tensor
     return merged

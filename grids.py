@@ -25,7 +25,9 @@ class GridHead(nn.Module):
         """Eqs. 3 and 4, with a query and a key for each class: slot states [S, H] to [n, n, G, K] for each window."""
         width = self.config.grid_size
         positions = torch.cat([torch.arange(size) for size in sizes]).to(slots.device)
-        projected = rotate(self.projection(slots).float().unflatten(1, (-1, width)), positions)
+        projected = rotate(
+            self.projection(slots.to(self.projection.weight.dtype)).float().unflatten(1, (-1, width)), positions
+        )
         logits = []
         with torch.autocast(slots.device.type, enabled=False):
             for window in projected.split(sizes):

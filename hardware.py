@@ -3,14 +3,16 @@
 import torch
 
 
+def best_device() -> str:
+    return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+
+
 def has_bf16() -> bool:
-    """Whether the device that models run on by default multiplies bf16 natively. Emulated, it is slower than fp32."""
-    if torch.cuda.is_available():
+    """Whether the best device multiplies bf16 natively. Emulated, it is slower than fp32."""
+    if best_device() == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    if torch.backends.mps.is_available():
-        return False
     capabilities = torch.cpu.get_capabilities()
-    return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return best_device() == "cpu" and any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 
 def fastest_dtype() -> torch.dtype:

@@ -7,7 +7,8 @@ from typing import Any
 
 from huggingface_hub import HfApi
 from transformers.dynamic_module_utils import get_relative_import_files
-from transformers.utils import CONFIG_NAME, PROCESSOR_NAME, cached_file
+from transformers.utils import CONFIG_NAME, PROCESSOR_NAME
+from transformers.utils.hub import cached_file
 
 TASK = "dialogue-quad-extraction"
 CARD_NAME = "README.md"

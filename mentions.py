@@ -29,8 +29,8 @@ class MentionHead(nn.Module):
         Returns:
             [N, W, 3] the logit of each role for the span of words n to n + w; IMPOSSIBLE where it leaves its run.
         """
-        queries, keys = self.vectors(states).float().unflatten(1, (-1, _WIDTH)).chunk(2, dim=1)
-        starts, ends = self.edges(states).float().chunk(2, dim=1)
+        queries, keys = self.vectors(states).unflatten(1, (-1, _WIDTH)).chunk(2, dim=1)
+        starts, ends = self.edges(states).chunk(2, dim=1)
         count, extra = len(states), self.max_words - 1
         positions = torch.arange(count, device=states.device) - torch.searchsorted(runs, runs)
         queries, keys = rotate(queries, positions) * _WIDTH**-0.5, rotate(keys, positions)

@@ -9,7 +9,8 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers import AutoConfig, PreTrainedModel, initialization
-from transformers.utils import ModelOutput, cached_file
+from transformers.utils.generic import ModelOutput
+from transformers.utils.hub import cached_file
 
 from .batching import IndexMaps
 from .configuration_dmca import DMCAConfig
@@ -59,6 +60,8 @@ class DMCAForQuadExtraction(PreTrainedModel):
         self.dropout = ByteDropout(config.head_dropout)
         self.head = (QuadScorer if config.quad_scorer else GridHead)(config, self.encoder.config.hidden_size)
         self.post_init()
+        if config.quad_scorer:
+            self._keep_in_fp32_modules_strict = {"head"}
 
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, NoneBias):
@@ -101,10 +104,11 @@ class DMCAForQuadExtraction(PreTrainedModel):
             raise ValueError(f"{path} was trained on other weights than {config.base_encoder!r} now has")
         weights = {f"encoder.{name}": tensor for name, tensor in base.items()}
         weights |= load_file(str(cached_file(path, DELTA_NAME, **location)))
+        weights = merge_factors(weights, dtype)
         config = copy.deepcopy(config)
         config.base_encoder = config.base_fingerprint = None
         config.update({key: kwargs.pop(key) for key in list(kwargs) if key in DMCAConfig.__annotations__})
-        kwargs |= {"config": config, "state_dict": merge_factors(weights, dtype), "dtype": dtype}
+        kwargs |= {"config": config, "state_dict": weights, "dtype": dtype}
         loaded = super().from_pretrained(None, *args, **kwargs)
         model = loaded[0] if isinstance(loaded, tuple) else loaded
         model.name_or_path = model.config.name_or_path = str(path)
@@ -115,7 +119,7 @@ class DMCAForQuadExtraction(PreTrainedModel):
         from .pipeline_dmca import DialogueQuadExtractionPipeline
         from .processing_dmca import DMCAProcessor
 
-        processor = processor or DMCAProcessor.from_pretrained(self.name_or_path)
+        processor = processor or DMCAProcessor.from_pretrained(str(self.name_or_path))
         pipe = DialogueQuadExtractionPipeline(model=self, processor=processor, device=self.device)
         return pipe.push_to_hub(repo_id, **options)
 
@@ -131,9 +135,12 @@ class DMCAForQuadExtraction(PreTrainedModel):
         device, config = self.device, self.config
         states = encode_windows(self.encoder, input_ids.to(device), maps.window_tokens)
         tokens, offsets = (torch.as_tensor(array, device=device) for array in (maps.slot_tokens, maps.slot_offsets))
-        slots = self.dropout(nn.functional.embedding_bag(tokens, states.float(), offsets).to(states.dtype))
-        vocabulary = (self.get_input_embeddings(),) if config.quad_scorer else ()
-        logits, stages = self.head(slots, maps, labels, *vocabulary)
+        slots = self.dropout(nn.functional.embedding_bag(tokens, states.float(), offsets))
+        if config.quad_scorer:
+            with torch.autocast(device.type, enabled=False):
+                logits, stages = self.head(slots, maps, labels, self.get_input_embeddings())
+        else:
+            logits, stages = self.head(slots, maps, labels)
         if labels is None:
             return DMCAOutput(logits=logits)
         loss = (

@@ -87,7 +87,7 @@ class DialogueQuadExtractionPipeline(Pipeline):
         """Write a complete model folder: full weights, processor, code and card."""
         save_folder(self.model, self.processor, Path(save_directory))
 
-    def push_to_hub(  # pyright: ignore[reportIncompatibleVariableOverride]
+    def push_to_hub(  # pyright: ignore[reportIncompatibleMethodOverride]
         self, repo_id: str, *, private: bool | None = None, token: str | None = None, **commit: Any
     ) -> Any:
         """Upload a complete model folder. `commit` takes the options of `huggingface_hub.upload_folder`."""

@@ -51,16 +51,19 @@ class DMCAProcessor(ProcessorMixin):
 
     @classmethod
     def _load_tokenizer_from_pretrained(
-        cls, sub_processor_type: str, pretrained_model_name_or_path: Any, **kwargs: Any
+        cls, sub_processor_type: str, pretrained_model_name_or_path: Any, subfolder: str = "", **kwargs: Any
     ) -> Any:
         """A delta checkpoint has no tokenizer files: they are its base encoder's."""
         download = {key: kwargs[key] for key in DOWNLOAD_OPTIONS if key in kwargs}
-        location = download | {key: kwargs[key] for key in ("revision", "subfolder") if key in kwargs}
+        location = download | {"revision": kwargs.get("revision"), "subfolder": subfolder}
         config, _ = DMCAConfig.get_config_dict(pretrained_model_name_or_path, **location)
         if config.get("base_encoder"):
             return AutoTokenizer.from_pretrained(config["base_encoder"], **download)
         encoder = DMCAConfig(encoder_config=config.get("encoder_config")).encoder_config
-        return AutoTokenizer.from_pretrained(pretrained_model_name_or_path, config=encoder, **location)
+        tokenizer = AutoTokenizer.from_pretrained(pretrained_model_name_or_path, config=encoder, **location)
+        if tokenizer.vocab_size <= len(tokenizer.all_special_ids):  # what transformers builds when it finds no files
+            raise ValueError("the model's tokenizer files are missing")
+        return tokenizer
 
     def sections(self, dialogue: Dialogue) -> Iterator[Section]:
         words = tokenize_turns([turn.text for turn in dialogue.turns], self.tokenizer, self.lowercase)

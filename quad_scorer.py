@@ -24,13 +24,13 @@ _NOISE = (
     1.5  # on the logits that choose candidates in training, where the model is otherwise too sure to meet near misses
 )
 _TRIPLE_FLOOR = -6.0  # the lowest log-probability of three mentions together that is worth judging
+_GAIN = 4  # on embeddings, which start too small and move too slowly beside linear layers
 _LOSS_SCALE = 0.05
 
 
 def _embed(table: nn.Embedding, features: Tensor) -> Tensor:
     """The sum of the embeddings of [..., F] features: [..., D]."""
-    summed = functional.embedding_bag(features.flatten(0, -2), table.weight.float(), mode="sum")
-    return summed.unflatten(0, features.shape[:-1]).to(table.weight.dtype)
+    return functional.embedding_bag(features.flatten(0, -2), table.weight, mode="sum").unflatten(0, features.shape[:-1])
 
 
 class SpanMixer(nn.Module):
@@ -49,10 +49,9 @@ class SpanMixer(nn.Module):
     def forward(self, spans: Tensor, relations: Tensor, presence: Tensor) -> Tensor:
         """`spans` [B, C, D], `relations` [B, C, C, F] and `presence` [B, C], a bias on each key, to [B, C, D]."""
         query, key, value = self.attention_input(spans).unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
-        bias = 4 * _embed(self.relation, relations).permute(0, 3, 1, 2) + presence[:, None, None]
-        with torch.autocast(spans.device.type, enabled=False):
-            attended = functional.scaled_dot_product_attention(query.float(), key.float(), value.float(), bias)
-        spans = spans + self.attention_output(attended.transpose(1, 2).flatten(2).to(spans.dtype))
+        bias = _GAIN * _embed(self.relation, relations).permute(0, 3, 1, 2) + presence[:, None, None]
+        attended = functional.scaled_dot_product_attention(query, key, value, bias)
+        spans = spans + self.attention_output(attended.transpose(1, 2).flatten(2))
         return self.norm(spans + self.feed_forward(spans))
 
 
@@ -71,8 +70,10 @@ class PairScorer(nn.Module):
             self.left(left)[:, :, None].chunk(2, -1),
             self.right(right)[:, None].chunk(2, -1),
         )
-        states = self.state(left_sum + right_sum + left_product * right_product + 4 * _embed(self.relation, relations))
-        return states, (self.link(states).float() + self.bias.weight)[..., 0]
+        states = self.state(
+            left_sum + right_sum + left_product * right_product + _GAIN * _embed(self.relation, relations)
+        )
+        return states, (self.link(states) + self.bias.weight)[..., 0]
 
 
 @dataclass
@@ -106,6 +107,8 @@ def _tuples(candidates: Candidates, threads: Threads, roles: Sequence[int], floo
 
 
 class QuadScorer(nn.Module):
+    """Runs in fp32: its shapes differ in every batch, and in bf16 a CPU compiles and keeps a kernel for each."""
+
     def __init__(self, config: DMCAConfig, hidden_size: int) -> None:
         super().__init__()
         self.config = config
@@ -137,9 +140,11 @@ class QuadScorer(nn.Module):
             for array in (maps.slot_word, maps.runs(), maps.word_values("place"), maps.word_values("own_token"))
         )
         slot_share = 1 / slot_word.bincount()[slot_word, None]
-        words = slot_share.new_zeros(count, slots.shape[1]).index_add(0, slot_word, slots * slot_share).to(slots.dtype)
-        characters = functional.layer_norm(vocabulary(own_token).detach(), slots.shape[1:]).to(slots.dtype)
-        spelling = 4 * self.place(place) + self.character(characters * (place > 0)[:, None])
+        words = slot_share.new_zeros(count, slots.shape[1]).index_add(0, slot_word, slots * slot_share)
+        shared = place.nonzero()[:, 0]
+        tokens, token_of = own_token[shared].unique(return_inverse=True)
+        characters = self.character(functional.layer_norm(vocabulary(tokens).detach().float(), slots.shape[1:]))
+        spelling = (_GAIN * self.place(place)).index_add(0, shared, characters[token_of])
         mentions = self.mentions(functional.gelu(self.word(words) + spelling), runs)
 
         targets = None if labels is None else Targets.of(labels, maps, self.config.max_span_words, device)
@@ -188,11 +193,11 @@ class QuadScorer(nn.Module):
         first, extra = names // width, names % width
         steps = torch.arange(width, device=device)
         members = (first[:, None] + steps)[steps <= extra[:, None]]
-        mean = functional.embedding_bag(members, words.float(), (extra + 1).cumsum(0) - extra - 1).to(words.dtype)
-        states = self.span(torch.cat([words[first], words[first + extra], mean], 1)) + 4 * self.width(extra)
+        mean = functional.embedding_bag(members, words, (extra + 1).cumsum(0) - extra - 1)
+        states = self.span(torch.cat([words[first], words[first + extra], mean], 1)) + _GAIN * self.width(extra)
         missing = candidates.name == NO_ASPECT
         role = torch.repeat_interleave(torch.tensor(candidates.counts, device=device)).masked_fill(missing, len(ROLES))
-        return states[column] * ~missing[..., None] + 4 * self.role(role)
+        return states[column] * ~missing[..., None] + _GAIN * self.role(role)
 
     def judge(
         self, words: Tensor, candidates: Candidates, threads: Threads, mentions: Tensor, floor: float
@@ -211,9 +216,13 @@ class QuadScorer(nn.Module):
             pairs.append(_tuples(candidates, threads, (left, right), floor))
             pair_logits.append(logits[pairs[-1].index])
             cell = (thread * states.shape[1] + columns[left]) * states.shape[2] + columns[right]
-            pair_states.append(states.float().flatten(0, 2).index_select(0, cell))
-        summed = (pair_states[0] + pair_states[1] + pair_states[2]).to(words.dtype)
-        return pairs, triples, pair_logits, self.quad(summed).float() + self.bias.weight
+            pair_states.append(states.flatten(0, 2).index_select(0, cell))
+        return (
+            pairs,
+            triples,
+            pair_logits,
+            self.quad(pair_states[0] + pair_states[1] + pair_states[2]) + self.bias.weight,
+        )
 
     def decode(self, scores: Scores, maps: IndexMaps, threshold: float) -> list[Annotation[WordRange]]:
         return decode_scores(scores, maps, self.config.calibration, threshold)

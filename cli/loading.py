@@ -10,6 +10,7 @@ from transformers.utils import logging
 from ..checkpoints import resolve_model
 from ..configuration_dmca import DMCAConfig
 from ..dialogue import InputError
+from ..hardware import best_device
 from ..modeling_dmca import DMCAForQuadExtraction
 from ..processing_dmca import DMCAProcessor
 
@@ -22,7 +23,7 @@ def load_model(args: Namespace) -> tuple[DMCAForQuadExtraction, DMCAProcessor]:
     """
     device = choose_device(args.device)
     # "auto" is the fastest precision of the best device, which says nothing about any other.
-    dtype = "float32" if args.dtype == "auto" and device.type != _best_kind() else args.dtype
+    dtype = "float32" if args.dtype == "auto" and device.type != best_device() else args.dtype
     path = resolve_model(args.model)
     hook = logging.set_tqdm_hook(lambda bar, values, options: bar(*values, **options | {"disable": True}))
     try:
@@ -33,10 +34,7 @@ def load_model(args: Namespace) -> tuple[DMCAForQuadExtraction, DMCAProcessor]:
         model, report = DMCAForQuadExtraction.from_pretrained(path, dtype=dtype, output_loading_info=True)
         if report["missing_keys"]:
             raise ValueError(f"it lacks weights, such as {min(report['missing_keys'])}")
-        processor = DMCAProcessor.from_pretrained(path)
-        if len(processor.tokenizer) <= len(processor.tokenizer.all_special_ids):
-            raise ValueError("its tokenizer files are missing")
-        return model.to(device).eval(), processor
+        return model.to(device).eval(), DMCAProcessor.from_pretrained(path)
     except Exception as error:  # the Hub client, safetensors, tokenizers and torch each raise types of their own
         raise InputError(f"cannot load the model {args.model or path}: {_first_line(error)}") from error
     finally:
@@ -46,17 +44,13 @@ def load_model(args: Namespace) -> tuple[DMCAForQuadExtraction, DMCAProcessor]:
 def choose_device(name: str) -> torch.device:
     """The named device, or for "auto" the best one. Processes of one launch each take a GPU of their own."""
     try:
-        device = torch.device(_best_kind() if name == "auto" else name)
+        device = torch.device(best_device() if name == "auto" else name)
         if device.type == "cuda" and device.index is None and torch.cuda.is_available():
             device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
         torch.zeros(1, device=device).item()
     except (RuntimeError, AssertionError, ImportError) as error:
         raise InputError(f"cannot use the device {name}: {_first_line(error)}") from error
     return device
-
-
-def _best_kind() -> str:
-    return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
 
 
 def _first_line(error: Exception) -> str:

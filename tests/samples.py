@@ -34,7 +34,10 @@ def dialogue(texts, parents=None, quads=None, name=None):
 def said(quads):
     """The spans and sentiments of quad records, as a set."""
     return {
-        (*(q[r] and (q[r]["turn"], q[r]["start"], q[r]["end"]) for r in ("target", "aspect", "opinion")), q["sentiment"])
+        (
+            *(q[r] and (q[r]["turn"], q[r]["start"], q[r]["end"]) for r in ("target", "aspect", "opinion")),
+            q["sentiment"],
+        )
         for q in quads
     }
 
@@ -71,7 +74,17 @@ def _tokenizer(kind):
     if kind == "roberta":
         pieces = [*special, *sorted(pre_tokenizers.ByteLevel.alphabet()), "Ġi", "Ġis", "<mask>"]
         return RobertaTokenizer({piece: i for i, piece in enumerate(pieces)}, [("Ġ", "i"), ("Ġi", "s")])
-    pieces = [*special, "▁", "续航", "航很", "一般", *words, *(f"▁{w}" for w in words if w.isascii()), *letters, "<mask>"]
+    pieces = [
+        *special,
+        "▁",
+        "续航",
+        "航很",
+        "一般",
+        *words,
+        *(f"▁{w}" for w in words if w.isascii()),
+        *letters,
+        "<mask>",
+    ]
     return XLMRobertaTokenizer([(piece, -1.0) for piece in dict.fromkeys(pieces)])
 
 

@@ -51,3 +51,10 @@ def test_threshold_only_filters(pipe):
     everything = pipe(LABELLED[0], threshold=0.0)
     assert len(everything) > 3
     assert pipe(LABELLED[0], threshold=0.5) == [quad for quad in everything if quad["score"] >= 0.5]
+
+
+def test_bf16_leaves_the_scorer_in_fp32(model_folder):
+    pipe = pipeline("dialogue-quad-extraction", model=str(model_folder), dtype=torch.bfloat16)
+    assert pipe.model.encoder.dtype == torch.bfloat16
+    assert {p.dtype for p in pipe.model.head.parameters()} == {torch.float32}
+    assert said(pipe(LABELLED[0])) == said(LABELLED[0]["quads"])

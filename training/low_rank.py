@@ -30,7 +30,7 @@ class LowRankLinear(nn.Module):
 
 def add_factors(model: DMCAForQuadExtraction, rank: int, frozen_dtype: torch.dtype) -> None:
     """Freeze the encoder in `frozen_dtype`, and give each of its linear layers fp32 factors."""
-    model.encoder.requires_grad_(False).to(frozen_dtype)
+    model.encoder.requires_grad_(False).to(frozen_dtype)  # pyright: ignore[reportArgumentType]
     for parent in list(model.encoder.modules()):
         for name, child in parent.named_children():
             if isinstance(child, nn.Linear):
@@ -44,6 +44,6 @@ def remove_factors(model: DMCAForQuadExtraction) -> None:
             if isinstance(child, LowRankLinear):
                 plain = nn.Linear(child.weight.shape[1], child.weight.shape[0], device="meta")
                 merged = merge_factors(child.state_dict(prefix="."), torch.float32)
-                plain.load_state_dict({key[1:]: tensor for key, tensor in merged.items()}, assign=True)
+                plain.load_state_dict({key[1:]: tensor.float() for key, tensor in merged.items()}, assign=True)
                 setattr(parent, name, plain)
     model.float().requires_grad_(True)

@@ -17,7 +17,7 @@ from ..dataset_scripts.diaasq import load_diaasq
 from ..dataset_scripts.reader import read_dialogues
 from ..dialogue import Dialogue, InputError
 from ..dialogue_json import parse_dialogue
-from ..hardware import has_bf16
+from ..hardware import best_device, has_bf16
 from ..modeling_dmca import DMCAForQuadExtraction
 from ..processing_dmca import DMCAProcessor
 from .scoring import gold_labels
@@ -77,9 +77,8 @@ def read_options(path: str | Path, overrides: Sequence[str] = ()) -> dict[str, A
         raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(given, dict):
         raise InputError(f"{path}: a recipe is a mapping of keys to values")
-    accelerated = torch.cuda.is_available() or torch.backends.mps.is_available()
     options = {
-        "use_cpu": not accelerated,
+        "use_cpu": best_device() == "cpu",
         "bf16": has_bf16(),
         "dataloader_pin_memory": False,
         "save_strategy": "epoch",

@@ -155,9 +155,11 @@ class DMCATrainer(Trainer):
     def annotate(self, dialogues: list[Dialogue], threshold: float | None = None) -> list[Annotation[Span]]:
         """The model's findings, with the work shared between processes."""
         self.model.eval()
-        with self.accelerator.split_between_processes(dialogues) as share, self.accelerator.autocast():
-            found = [each for _, each in annotate(self.model, self.processor, list(share), threshold=threshold)]
-        return gather_object(found)[: len(dialogues)]
+        size = -(-len(dialogues) // self.args.world_size)
+        share = dialogues[self.args.process_index * size :][:size]
+        with self.accelerator.autocast():
+            found = [each for _, each in annotate(self.model, self.processor, share, threshold=threshold)]
+        return gather_object(found)
 
     def evaluate(
         self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval"
