@@ -1,9 +1,9 @@
 """Between a dialogue's character spans and a section's word ranges, and from sections' findings to one answer."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from .dialogue import Annotation, Dialogue, Quad, Span
+from .dialogue import Annotation, Quad, Span
 from .windows import Section, WordRange
 
 
@@ -21,6 +21,20 @@ def section_labels(section: Section, labels: Annotation[Span]) -> Annotation[Wor
     return labels.map(locate)
 
 
+def nearby_labels(sections: Sequence[Section], labels: Annotation[Span]) -> list[Annotation[Span]]:
+    """For each section, the labels that may lie in it, so that none has to search those of a whole conversation."""
+    by_turn: defaultdict[int, Annotation[Span]] = defaultdict(Annotation)
+    for role, spans in labels.mentions.items():
+        for span in spans:
+            by_turn[span.turn].mentions[role].add(span)
+    for kind, pairs in labels.pairs.items():
+        for pair in pairs:
+            by_turn[pair[1].turn].pairs[kind].add(pair)
+    for quad in labels.quads:
+        by_turn[quad.opinion.turn].quads.append(quad)
+    return [Annotation.union(by_turn[turn] for turn in sorted({part.turn for part in s.parts})) for s in sections]
+
+
 def section_spans(section: Section, found: Annotation[WordRange]) -> Annotation[Span]:
     """A section's findings as character spans, without the quads that another section reports."""
     owned = [quad for quad in found.quads if section.owned[max(span[1] for span in quad.spans if span is not None)]]
@@ -28,14 +42,14 @@ def section_spans(section: Section, found: Annotation[WordRange]) -> Annotation[
     return Annotation(owned, found.mentions, found.pairs).map(lambda s: section.source.span(words[s[0]], words[s[1]]))
 
 
-def merge_sections(dialogue: Dialogue, sections: Iterable[Annotation[Span]]) -> Annotation[Span]:
+def merge_sections(sections: Iterable[Annotation[Span]]) -> Annotation[Span]:
     """One annotation, with the best of any quads that say the same thing, in the order of their opinions."""
     merged = Annotation.union(sections)
     kept: list[Quad[Span]] = []
-    by_character: defaultdict[tuple[int, int], list[Quad[Span]]] = defaultdict(list)
+    by_block: defaultdict[tuple[int, int], list[Quad[Span]]] = defaultdict(list)
     for quad in sorted(merged.quads, key=lambda quad: (-quad.score, _position(quad))):
-        places = [by_character[quad.opinion.turn, at] for at in _blocks(quad.opinion)]
-        if not any(_repeats(dialogue, quad, other) for place in places for other in place):
+        places = [by_block[quad.opinion.turn, at] for at in _blocks(quad.opinion)]
+        if not any(_repeats(quad, other) for place in places for other in place):
             kept.append(quad)
             for place in places:
                 place.append(quad)
@@ -52,7 +66,7 @@ def _position(quad: Quad[Span]) -> tuple[Span, ...]:
     return quad.opinion, quad.target, quad.aspect or quad.opinion
 
 
-def _repeats(dialogue: Dialogue, quad: Quad[Span], other: Quad[Span]) -> bool:
+def _repeats(quad: Quad[Span], other: Quad[Span]) -> bool:
     """Whether two quads differ only in boundaries, or in that one lacks the aspect."""
     return (
         quad.opinion.overlaps(other.opinion)

@@ -54,7 +54,7 @@ def annotate(
     def finish(keep: int) -> Iterator[tuple[Dialogue, Annotation[Span]]]:
         while len(jobs) > keep:
             job = jobs.popleft()
-            yield job.dialogue, merge_sections(job.dialogue, job.found)
+            yield job.dialogue, merge_sections(job.found)
 
     tokens = 0
     for dialogue in dialogues:

@@ -9,7 +9,7 @@ from transformers import AutoConfig, AutoTokenizer, ProcessorMixin
 
 from .batching import pack_windows
 from .configuration_dmca import DMCAConfig
-from .decoding import merge_sections, section_labels, section_spans
+from .decoding import merge_sections, nearby_labels, section_labels, section_spans
 from .delta import DOWNLOAD_OPTIONS
 from .dialogue import Annotation, Dialogue
 from .dialogue_json import parse_dialogue, quad_json
@@ -85,13 +85,14 @@ class DMCAProcessor(ProcessorMixin):
         batch = self.pack(sections, [section.windows(windows) for section in sections])
         batch.dialogues = [(dialogue, len(each)) for dialogue, each in planned]
         if all(dialogue.labels for dialogue in parsed):
-            batch["labels"] = [section_labels(s, d.labels) for d, each in planned for s in each if d.labels]
+            nearby = [labels for d, each in planned if d.labels for labels in nearby_labels(each, d.labels)]
+            batch["labels"] = list(map(section_labels, sections, nearby))
         return batch
 
     def decode(self, batch: DMCABatch, predictions: Sequence[Annotation[WordRange]]) -> list[list[dict[str, Any]]]:  # pyright: ignore[reportIncompatibleMethodOverride]
         """The quads of each dialogue of a batch, from what `DMCAForQuadExtraction.predict` found in it."""
         found = map(section_spans, batch["maps"].sections, predictions)
         return [
-            [quad_json(dialogue, quad) for quad in merge_sections(dialogue, islice(found, count)).quads]
+            [quad_json(dialogue, quad) for quad in merge_sections(islice(found, count)).quads]
             for dialogue, count in batch.dialogues
         ]

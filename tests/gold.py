@@ -25,7 +25,7 @@ def through_grids(processor, record):
         logits = torch.zeros(*tags.shape, 4)
         logits[i, j, grid, tags[i, j, grid]] = 20.0 * (held[:, i] & held[:, j]).any(0)
         found.append(section_spans(section, decode_grids(logits, torch.as_tensor(section.runs), 16, 0.5)))
-    return [quad_json(parsed, quad) for quad in merge_sections(parsed, found).quads]
+    return [quad_json(parsed, quad) for quad in merge_sections(found).quads]
 
 
 def through_scorer(model, processor, record):

@@ -7,10 +7,8 @@ from samples import dialogue, said
 
 from dmca import DMCAProcessor
 from dmca.decoding import merge_sections, section_labels, section_spans
-from dmca.dialogue import Annotation, Dialogue, Quad, Span, Turn
+from dmca.dialogue import Annotation, Quad, Span
 from dmca.dialogue_json import parse_dialogue
-
-TEXT = Dialogue([Turn("x" * 200)] * 2)
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +55,7 @@ def test_the_best_of_quads_that_say_the_same_is_kept():
         Quad(Span(1, 0, 5), aspect, best.opinion, "pos", 0.5),
         Quad(target, aspect, Span(0, 66, 70), "neg", 0.5),
     ]
-    assert merge_sections(TEXT, [Annotation(others + repeats), Annotation([best])]).quads == [best, *others]
+    assert merge_sections([Annotation(others + repeats), Annotation([best])]).quads == [best, *others]
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -74,8 +72,8 @@ def test_merging_leaves_no_repeat_loses_no_statement_and_ignores_order(seed):
     quads = [
         Quad(span(0, 9), random.choice([None, span(0, 20)]), span(50, 80), "pos", random.random()) for _ in range(80)
     ]
-    kept = merge_sections(TEXT, [Annotation(quads)]).quads
+    kept = merge_sections([Annotation(quads)]).quads
     assert not any(same(a, b) for a, b in combinations(kept, 2))
     assert all(any(same(quad, other) for other in kept) for quad in quads)
     assert [quad.opinion for quad in kept] == sorted(quad.opinion for quad in kept)
-    assert merge_sections(TEXT, [Annotation([quad]) for quad in reversed(quads)]).quads == kept
+    assert merge_sections([Annotation([quad]) for quad in reversed(quads)]).quads == kept

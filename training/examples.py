@@ -8,8 +8,8 @@ from typing import Any
 from torch.utils.data import Dataset
 from transformers.utils import logging
 
-from ..decoding import section_labels
-from ..dialogue import Annotation, Span
+from ..decoding import nearby_labels, section_labels
+from ..dialogue import Annotation
 from ..dialogue_json import parse_dialogue
 from ..processing_dmca import DMCAProcessor
 from ..windows import Section, Window, WordRange
@@ -45,24 +45,31 @@ class TrainingExamples(Dataset[Example]):
         seed: int,
     ) -> None:
         dialogues = [parse_dialogue(record) for record in records]
-        gold_labels(dialogues)
         self.processor, self.scales, self.sampled_windows = processor, scales, sampled_windows
         self.swap, self.swap_rate, self.seed, self.epoch = TargetSwapper(dialogues), swap_rate, seed, 0
-        self.planned = [(dialogue, list(processor.sections(dialogue))) for dialogue in dialogues]
-        self.items = [(dialogue, section, len(each) == 1) for dialogue, each in self.planned for section in each]
+        self.planned = [
+            (dialogue, labels, list(processor.sections(dialogue)))
+            for dialogue, labels in zip(dialogues, gold_labels(dialogues), strict=True)
+        ]
+        self.items = [
+            (dialogue, section, section_labels(section, nearby), len(sections) == 1)
+            for dialogue, labels, sections in self.planned
+            for section, nearby in zip(sections, nearby_labels(sections, labels), strict=True)
+        ]
 
     def __len__(self) -> int:
         return len(self.items)
 
     def __getitem__(self, index: int) -> Example:
-        dialogue, section, whole = self.items[index]
+        dialogue, section, labels, whole = self.items[index]
         random = Random(f"{self.seed} {self.epoch} {index}")
         if whole and random.random() < self.swap_rate:
             dialogue = self.swap(dialogue, random)
             section = next(self.processor.sections(dialogue))
+            labels = section_labels(section, dialogue.labels or Annotation())
         sampled = self.sampled_windows
         windows = section.windows(self.scales) if sampled is None else section.sample_windows(sampled, random)
-        return Example(section, windows, section_labels(section, dialogue.labels or Annotation()))
+        return Example(section, windows, labels)
 
     def collate(self, examples: list[Example]) -> dict[str, Any]:
         batch = self.processor.pack([each.section for each in examples], [each.windows for each in examples])
@@ -70,12 +77,10 @@ class TrainingExamples(Dataset[Example]):
 
     def report(self, max_span_words: int) -> None:
         """Log the spans that are widened to whole words, and how many quads no window can hold."""
-        total = lost = 0
+        total = sum(len(labels.quads) for _, labels, _ in self.planned)
+        lost = total - sum(_reachable(section, labels, max_span_words) for _, section, labels, _ in self.items)
         widened: list[str] = []
-        for index, (dialogue, sections) in enumerate(self.planned):
-            labels = dialogue.labels or Annotation()
-            total += len(labels.quads)
-            lost += len(labels.quads) - sum(_reachable(section, labels, max_span_words) for section in sections)
+        for index, (dialogue, labels, sections) in enumerate(self.planned):
             for span in sorted(set().union(*labels.mentions.values())) if sections else ():
                 words = sections[0].source.covering(span)
                 if words and (text := dialogue.text(sections[0].source.span(*words))) not in dialogue.text(span):
@@ -89,10 +94,10 @@ class TrainingExamples(Dataset[Example]):
             )
 
 
-def _reachable(section: Section, labels: Annotation[Span], max_span_words: int) -> int:
+def _reachable(section: Section, labels: Annotation[WordRange], max_span_words: int) -> int:
     threads = [set(section.words_of(thread).tolist()) for thread in section.threads]
     count = 0
-    for quad in section_labels(section, labels).quads:
+    for quad in labels.quads:
         spans = [span for span in quad.spans if span is not None]
         edges = {edge for span in spans for edge in span}
         short = all(last - first < max_span_words for first, last in spans)

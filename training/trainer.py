@@ -13,11 +13,12 @@ from accelerate.utils import gather_object
 from safetensors.torch import save_file
 from torch import Tensor
 from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
+from transformers.trainer_utils import PredictionOutput
 from transformers.utils import PROCESSOR_NAME, SAFE_WEIGHTS_NAME
 
 from ..delta import DELTA_NAME, fingerprint
 from ..dialogue import Annotation, Dialogue, Span
-from ..dialogue_json import parse_dialogue
+from ..dialogue_json import parse_dialogue, quad_json
 from ..extraction import annotate
 from ..hub_folder import CARD_NAME, save_folder
 from ..modeling_dmca import DMCAForQuadExtraction
@@ -181,6 +182,13 @@ class DMCATrainer(Trainer):
         self.log(metrics)
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
+
+    def predict(self, test_dataset: Any, *unused: Any, **also_unused: Any) -> Any:
+        """`predictions` holds the quads of each dialogue, as the pipeline gives them."""
+        dialogues = [parse_dialogue(record, labels=False) for record in test_dataset]
+        found = zip(dialogues, self.annotate(dialogues), strict=True)
+        quads: Any = [[quad_json(dialogue, quad) for quad in each.quads] for dialogue, each in found]
+        return PredictionOutput(quads, None, None)
 
     def calibrate(self) -> None:
         """Fit the quad scorer's calibration and threshold to all evaluation sets together, if they are large enough."""

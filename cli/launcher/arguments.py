@@ -95,8 +95,8 @@ def _path(value: str) -> Path:
 
 
 def _column(value: str) -> tuple[str, str]:
-    field, _, name = value.partition("=")
-    if not field or not name:
+    field, equals, name = value.partition("=")
+    if not field or not equals:
         raise ArgumentTypeError(f"use FIELD=NAME, as in text=body, not {value!r}")
     return field, name
 

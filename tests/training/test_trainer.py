@@ -65,6 +65,7 @@ def test_learns_and_every_saved_form_agrees(recipe, tmp_path, scorer):
     assert [said(each) for each in quads(trainer.model, trainer.processor)] == gold
     for folder in "model", "delta":
         assert [said(each) for each in quads(str(tmp_path / "run" / folder), dtype=torch.float32)] == gold
+    assert [said(each) for each in trainer.predict(LABELLED).predictions] == gold
     assert trainer.evaluate(LABELLED)["eval_f1"] == 1
     first = trainer.state.log_history[0]
     assert first["loss"] == pytest.approx(first["window_loss"] + first["thread_loss"] + first["dialogue_loss"])
