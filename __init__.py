@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .cli.report import render, write_report
     from .dataset_scripts.diaasq import load_diaasq, write_diaasq_dataset
     from .dataset_scripts.reader import read_dialogues
+    from .training.quantization import quantize
     from .training.trainer import DMCATrainer, DMCATrainingArguments
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "DialogueQuadExtractionPipeline",
     "InputError",
     "load_diaasq",
+    "quantize",
     "read_dialogues",
     "render",
     "write_diaasq_dataset",
@@ -39,6 +41,7 @@ _LAZY = {
     ".cli.report": ("render", "write_report"),
     ".dataset_scripts.diaasq": ("load_diaasq", "write_diaasq_dataset"),
     ".dataset_scripts.reader": ("read_dialogues",),
+    ".training.quantization": ("quantize",),
     ".training.trainer": ("DMCATrainer", "DMCATrainingArguments"),
 }
 

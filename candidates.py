@@ -3,6 +3,7 @@
 A span is named by one integer, `first word * W + words - 1`: its index in the flattened [N, W] band of mentions.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from .mentions import IMPOSSIBLE
 
 NO_ASPECT = -1  # the name of the aspect that an opinion on the whole target has
 _BASE_CANDIDATES, _WORDS_PER_CANDIDATE = 8, 12
+_LENGTH_EDGES = (40, 160)
 _GAP_EDGES = (1, 2, 3, 4, 5, 7, 10, 14, 20, 30, 45, 70, 110)
 _MAX_TURNS, _MAX_PAUSES, _MAX_BETWEEN = 4, 5, 3
 # The values of each relation feature: word gap, turn gap, same speaker, pauses between, mentions of each role between.
@@ -50,6 +52,14 @@ class Threads:
             share[used] = np.repeat(shares, sizes)
         arrays = words, real, depth, speaker, maps.word_values("pause")[words] > 0, share
         return cls(*(torch.as_tensor(array, device=device) for array in arrays))
+
+    def by_length(self) -> Iterator["Threads"]:
+        """The same threads in groups of like length, so that one long thread does not pad a thousand short ones."""
+        lengths = self.real.sum(1)
+        group = torch.bucketize(lengths, torch.tensor(_LENGTH_EDGES, device=lengths.device))
+        for rows in (group == each for each in group.unique()):
+            longest = int(lengths[rows].max())
+            yield Threads(*(tensor[rows, :longest] for tensor in vars(self).values()))
 
 
 @dataclass

@@ -31,9 +31,10 @@ class DMCAConfig(PreTrainedConfig):
         quad_scorer: judge whole candidate quads, in place of decoding the pair and polarity grids.
         scorer_size: the width of the scorer's span states.
         head_dropout: dropout on word states and within the scorer.
-        threshold: the lowest score that is reported by default.
+        threshold: the lowest score that is reported by default. Until it is tuned, 0.3 for the quad scorer and else 0.
         calibration: slope and intercept on a score's logit, for complete quads and then for those without an aspect.
         base_encoder: in a delta checkpoint, the encoder that the delta is added to.
+        base_revision: in a delta checkpoint, that encoder's commit on the Hub.
         base_fingerprint: in a delta checkpoint, a digest of that encoder's weights.
         format_version: the version of the model folder's format.
     """
@@ -54,9 +55,10 @@ class DMCAConfig(PreTrainedConfig):
     quad_scorer: bool = False
     scorer_size: int = 256
     head_dropout: float | int = 0.1
-    threshold: float | int = 0.0
+    threshold: float | int | None = None
     calibration: list | tuple = (1.0, 0.0, 1.0, 0.0)
     base_encoder: str | None = None
+    base_revision: str | None = None
     base_fingerprint: str | None = None
     format_version: int = FORMAT_VERSION
 
@@ -71,5 +73,7 @@ class DMCAConfig(PreTrainedConfig):
         # The encoder's own name may be a local path, which must not be saved.
         self.encoder_config = AutoConfig.for_model(**{k: v for k, v in fields.items() if k != "_name_or_path"})
         check_encoder(self.encoder_config)
+        if self.threshold is None:
+            self.threshold = 0.3 if self.quad_scorer else 0.0
         self.class_weights, self.calibration = list(self.class_weights), list(self.calibration)
         super().__post_init__(**kwargs)

@@ -2,25 +2,54 @@
 
 import hashlib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors.torch import load_file
 from torch import Tensor
 from transformers import AutoModel
-from transformers.utils import logging
+from transformers.utils import CONFIG_NAME, logging
+from transformers.utils.hub import cached_file
+
+from .configuration_dmca import DMCAConfig
 
 DELTA_NAME = "delta.safetensors"
-DOWNLOAD_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "token")
 DOWN, UP = "factor_down", "factor_up"  # a matrix `m.weight` changes by `m.factor_up @ m.factor_down`
 
 
-def load_base(name: str, **hub_options: Any) -> dict[str, Tensor]:
+def hub_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those arguments of a `from_pretrained` call that say where its files are and how to fetch them."""
+    names = "revision", "subfolder", "cache_dir", "force_download", "local_files_only", "proxies", "token"
+    return {name: options[name] for name in names if name in options}
+
+
+def base_options(options: Mapping[str, Any], revision: str | None) -> dict[str, Any]:
+    """The `hub_options` of a delta, turned to its base encoder."""
+    return {**options, "revision": revision, "subfolder": ""}
+
+
+def hub_revision(name: str) -> str | None:
+    """The commit that an encoder is read from, or None for a local folder."""
+    return None if Path(name).is_dir() else Path(str(cached_file(name, CONFIG_NAME))).parent.name
+
+
+def load_delta(path: Any, config: DMCAConfig, dtype: torch.dtype, options: Mapping[str, Any]) -> dict[str, Tensor]:
+    """The full weights of a delta checkpoint, with the merged matrices in `dtype`."""
+    base = load_base(str(config.base_encoder), **base_options(options, config.base_revision))
+    if fingerprint(base) != config.base_fingerprint:
+        raise ValueError(f"{path} was trained on other weights than {config.base_encoder!r} now has")
+    delta = load_file(str(cached_file(path, DELTA_NAME, **options)))
+    return merge_factors({f"encoder.{name}": tensor for name, tensor in base.items()} | delta, dtype)
+
+
+def load_base(name: str, **options: Any) -> dict[str, Tensor]:
     """The fp32 weights of a bare encoder, without its pooler."""
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()  # its language-model head is unused by design; missing weights are checked below
     try:
         encoder, report = AutoModel.from_pretrained(
-            name, dtype=torch.float32, add_pooling_layer=False, output_loading_info=True, **hub_options
+            name, dtype=torch.float32, add_pooling_layer=False, output_loading_info=True, **options
         )
     finally:
         logging.set_verbosity(verbosity)

@@ -10,6 +10,8 @@ from transformers.dynamic_module_utils import get_relative_import_files
 from transformers.utils import CONFIG_NAME, PROCESSOR_NAME
 from transformers.utils.hub import cached_file
 
+from .dialogue import InputError
+
 TASK = "dialogue-quad-extraction"
 CARD_NAME = "README.md"
 _AUTO_MAP = {
@@ -33,10 +35,13 @@ def save_folder(model: Any, processor: Any, folder: Path) -> None:
         (folder / CARD_NAME).write_text(card, encoding="utf-8")
 
 
-def upload(folder: str | Path, repo_id: str, private: bool | None, token: str | None = None, **commit: Any) -> Any:
+def hub_repository(repo_id: str, private: bool | None, token: str | None = None) -> str:
+    """The full name of a repository to upload to, created if need be."""
     api = HfApi(token=token)
     repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
-    return api.upload_folder(repo_id=repo_id, folder_path=folder, **commit)
+    if private and not api.model_info(repo_id).private:
+        raise InputError(f"{repo_id} exists and is public; make it private, or name another repository")
+    return repo_id
 
 
 def model_card(model: Any) -> str | None:

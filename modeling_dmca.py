@@ -6,15 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers import AutoConfig, PreTrainedModel, initialization
 from transformers.utils.generic import ModelOutput
-from transformers.utils.hub import cached_file
 
 from .batching import IndexMaps
 from .configuration_dmca import DMCAConfig
-from .delta import DELTA_NAME, DOWNLOAD_OPTIONS, fingerprint, load_base, merge_factors
+from .delta import hub_options, load_base, load_delta
 from .dialogue import Annotation
 from .grids import GridHead
 from .hardware import fastest_dtype
@@ -88,31 +86,23 @@ class DMCAForQuadExtraction(PreTrainedModel):
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
         """Load a full model, or a delta merged into its base encoder. `dtype` defaults to the fastest safe one."""
-        path = pretrained_model_name_or_path
-        dtype = kwargs.pop("dtype", None)
-        dtype = (
-            fastest_dtype() if dtype in (None, "auto") else getattr(torch, dtype) if isinstance(dtype, str) else dtype
+        path, wants_report = pretrained_model_name_or_path, kwargs.pop("output_loading_info", False)
+        dtype = next(
+            (d for d in (kwargs.pop("torch_dtype", None), kwargs.get("dtype")) if d not in (None, "auto")), None
         )
-        download = {key: kwargs[key] for key in DOWNLOAD_OPTIONS if key in kwargs}
-        location = download | {key: kwargs[key] for key in ("revision", "subfolder") if key in kwargs}
-        config = kwargs.get("config") or DMCAConfig.from_pretrained(path, **location)
-        if config.base_encoder is None:
-            return super().from_pretrained(path, *args, dtype=dtype, **kwargs)
-
-        base = load_base(config.base_encoder, **download)
-        if fingerprint(base) != config.base_fingerprint:
-            raise ValueError(f"{path} was trained on other weights than {config.base_encoder!r} now has")
-        weights = {f"encoder.{name}": tensor for name, tensor in base.items()}
-        weights |= load_file(str(cached_file(path, DELTA_NAME, **location)))
-        weights = merge_factors(weights, dtype)
-        config = copy.deepcopy(config)
-        config.base_encoder = config.base_fingerprint = None
-        config.update({key: kwargs.pop(key) for key in list(kwargs) if key in DMCAConfig.__annotations__})
-        kwargs |= {"config": config, "state_dict": weights, "dtype": dtype}
-        loaded = super().from_pretrained(None, *args, **kwargs)
-        model = loaded[0] if isinstance(loaded, tuple) else loaded
+        kwargs["dtype"] = getattr(torch, dtype) if isinstance(dtype, str) else dtype or fastest_dtype()
+        config = copy.deepcopy(kwargs.get("config")) or DMCAConfig.from_pretrained(path, **hub_options(kwargs))
+        if is_delta := config.base_encoder is not None:
+            kwargs["state_dict"] = load_delta(path, config, kwargs["dtype"], hub_options(kwargs))
+            config.update({key: kwargs.pop(key) for key in list(kwargs) if key in DMCAConfig.__annotations__})
+            config.base_encoder = config.base_revision = config.base_fingerprint = None
+            kwargs["config"] = config
+        loaded: Any = super().from_pretrained(None if is_delta else path, *args, output_loading_info=True, **kwargs)
+        model, report = loaded
+        if report["missing_keys"]:  # transformers would fill them at random, and only warn
+            raise ValueError(f"the model lacks weights, such as {min(report['missing_keys'])}")
         model.name_or_path = model.config.name_or_path = str(path)
-        return loaded
+        return loaded if wants_report else model
 
     def push_to_hub(self, repo_id: str, processor: Any = None, **options: Any) -> Any:  # pyright: ignore[reportIncompatibleVariableOverride]
         """Upload a complete model folder, by default with the processor of the folder that this model came from."""
@@ -155,5 +145,5 @@ class DMCAForQuadExtraction(PreTrainedModel):
         """What the model finds in each section of a batch, for `DMCAProcessor.decode`. Labels are not read."""
         if not maps.sections:
             return []
-        threshold = self.config.threshold if threshold is None else threshold
+        threshold = (self.config.threshold or 0.0) if threshold is None else threshold
         return self.head.decode(self(input_ids, maps).logits, maps, threshold)

@@ -12,6 +12,7 @@ from .layers import ByteDropout
 
 ENCODER_TYPES = ("bert", "roberta", "xlm-roberta")
 _ATTENTION = "dmca_packed"
+_CPU_PASS_TOKENS = 1024  # a longer pass outgrows the cache, and asks the system for fresh memory in every layer
 _ROUND_TO = 32  # few distinct shapes: the CPU's matrix library compiles and keeps a kernel for each
 
 
@@ -46,6 +47,18 @@ def encode_windows(encoder: PreTrainedModel, input_ids: Tensor, lengths: list[in
     Returns:
         [T, H] token states.
     """
+    if input_ids.device.type != "cpu" or torch.is_grad_enabled():
+        return _encode(encoder, input_ids, lengths)
+    passes: list[list[int]] = [[]]
+    for length in lengths:
+        if sum(passes[-1]) + length > _CPU_PASS_TOKENS:
+            passes.append([])
+        passes[-1].append(length)
+    pieces = zip(input_ids.split([sum(each) for each in passes]), passes, strict=True)
+    return torch.cat([_encode(encoder, ids, each) for ids, each in pieces if each])
+
+
+def _encode(encoder: PreTrainedModel, input_ids: Tensor, lengths: list[int]) -> Tensor:
     total = len(input_ids)
     filler = -total % _ROUND_TO
     lengths = [*lengths, filler] if filler else lengths

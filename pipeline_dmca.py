@@ -5,13 +5,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from huggingface_hub import HfApi
 from transformers import Pipeline
 from transformers.pipelines import PIPELINE_REGISTRY
 
-from .dialogue import Annotation, Dialogue, Span
+from .dialogue import Annotation, Dialogue, InputError, Span
 from .dialogue_json import parse_dialogue, quad_json
 from .extraction import annotate
-from .hub_folder import TASK, save_folder, upload
+from .hub_folder import TASK, hub_repository, save_folder
 from .windows import SCALES
 
 
@@ -66,6 +67,8 @@ class DialogueQuadExtractionPipeline(Pipeline):
             batch_size: accepted as by every pipeline, and without effect: batches are made by tokens.
         """
         _, given, _ = self._sanitize_parameters(windows=windows, threshold=threshold, batch_tokens=batch_tokens)
+        if hasattr(inputs, "columns"):
+            raise InputError("a data frame is no list of dialogues; pass its text column, or save it as a file")
         single = isinstance(inputs, str | Mapping) or not isinstance(inputs, Iterable)
         dialogues = map(self.preprocess, [inputs] if single else inputs)
         results = map(self.postprocess, self._forward(dialogues, **self._forward_params | given))
@@ -91,6 +94,7 @@ class DialogueQuadExtractionPipeline(Pipeline):
         self, repo_id: str, *, private: bool | None = None, token: str | None = None, **commit: Any
     ) -> Any:
         """Upload a complete model folder. `commit` takes the options of `huggingface_hub.upload_folder`."""
+        repo_id = hub_repository(repo_id, private, token)
         with TemporaryDirectory() as folder:
             self.save_pretrained(folder)
-            return upload(folder, repo_id, private, token, **commit)
+            return HfApi(token=token).upload_folder(repo_id=repo_id, folder_path=folder, **commit)

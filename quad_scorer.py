@@ -1,7 +1,6 @@
 """The quad scorer: finds mentions, then judges whole (target, aspect, opinion) candidates in each thread."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -14,7 +13,7 @@ from .configuration_dmca import DMCAConfig
 from .dialogue import PAIRS, ROLES, SENTIMENTS, Annotation
 from .layers import NoneBias
 from .mentions import MentionHead
-from .scorer_io import Scores, Targets, decode_scores
+from .scorer_io import Judged, Scores, Targets, decode_scores
 from .windows import WordRange
 from .words import PLACES
 
@@ -23,7 +22,7 @@ _FLOOR, _TRAINING_FLOOR = -5.0, -6.0  # the lowest mention logit of a candidate
 _NOISE = (
     1.5  # on the logits that choose candidates in training, where the model is otherwise too sure to meet near misses
 )
-_TRIPLE_FLOOR = -6.0  # the lowest log-probability of three mentions together that is worth judging
+_JOINT_FLOOR = -6.0  # the lowest log-probability of three mentions together that is worth judging
 _GAIN = 4  # on embeddings, which start too small and move too slowly beside linear layers
 _LOSS_SCALE = 0.05
 
@@ -76,18 +75,14 @@ class PairScorer(nn.Module):
         return states, (self.link(states) + self.bias.weight)[..., 0]
 
 
-@dataclass
-class _Judged:
-    """Tuples of candidates: Q rows over `roles` columns."""
+def _tuples(
+    candidates: Candidates, threads: Threads, roles: Sequence[int], floor: float
+) -> tuple[tuple[Tensor, ...], tuple[Tensor, Tensor, Tensor]]:
+    """Every tuple of candidates in `roles` that its thread judges, and whose mentions together are above `floor`.
 
-    names: Tensor  # [Q, roles]
-    log_probs: Tensor  # [Q, roles]
-    share: Tensor  # [Q]
-    index: tuple[Tensor, ...]  # the thread and each candidate's column within its role, [Q] each
-
-
-def _tuples(candidates: Candidates, threads: Threads, roles: Sequence[int], floor: float) -> _Judged:
-    """Every tuple of candidates in `roles` that its thread judges, and whose mentions together are above `floor`."""
+    Returns:
+        Where the Q tuples are, as the thread and a column within each role, and the first three fields of `Judged`.
+    """
 
     def spread(values: Tensor) -> list[Tensor]:
         by_role = candidates.by_role(values)
@@ -103,7 +98,7 @@ def _tuples(candidates: Candidates, threads: Threads, roles: Sequence[int], floo
     share = threads.share[thread, pick(candidates.last).amax(1)]
     judged = share > 0
     index = tuple(each[judged] for each in (thread, *columns))
-    return _Judged(pick(candidates.name)[judged], pick(candidates.log_prob)[judged], share[judged], index)
+    return index, (pick(candidates.name)[judged], pick(candidates.log_prob)[judged], share[judged])
 
 
 class QuadScorer(nn.Module):
@@ -148,23 +143,18 @@ class QuadScorer(nn.Module):
         mentions = self.mentions(functional.gelu(self.word(words) + spelling), runs)
 
         targets = None if labels is None else Targets.of(labels, maps, self.config.max_span_words, device)
-        threads, logits = Threads.of(maps, device), mentions.detach()
+        logits = priority = mentions.detach()
+        floor, joint_floor = _FLOOR, _JOINT_FLOOR
         if targets is not None and self.training:
-            noisy = logits + _NOISE * torch.randn_like(logits)
-            candidates = select_candidates(logits, noisy + 100 * targets.mentions, _TRAINING_FLOOR, threads)
-        else:
-            candidates = select_candidates(logits, logits, _FLOOR, threads)
-        floor = -torch.inf if self.training else _TRIPLE_FLOOR
-        pairs, triples, pair_logits, quad_logits = self.judge(words, candidates, threads, logits, floor)
+            priority = logits + _NOISE * torch.randn_like(logits) + 100 * targets.mentions
+            floor, joint_floor = _TRAINING_FLOOR, -torch.inf
+        groups = [
+            self.judge(words, select_candidates(logits, priority, floor, threads), threads, logits, joint_floor)
+            for threads in Threads.of(maps, device).by_length()
+        ]
+        *pairs, triples = (Judged(*map(torch.cat, zip(*kind, strict=True))) for kind in zip(*groups, strict=True))
 
-        scores = Scores(
-            mentions,
-            [(each.names, each.share * (each.log_probs.sum(1) + functional.logsigmoid(logit)).exp())
-             for each, logit in zip(pairs, pair_logits, strict=True)],
-            triples.names,
-            triples.log_probs,
-            triples.share[:, None] * quad_logits.softmax(1)[:, 1:],
-        )  # fmt: skip
+        scores = Scores(mentions, pairs, triples)
         if targets is None:
             return scores, {}
 
@@ -174,11 +164,11 @@ class QuadScorer(nn.Module):
             functional.gelu(self.word(slots) + spelling[slot_word]), window * count + runs[slot_word]
         )
         window_gold = targets.mentions[slot_word] * (in_windows > -1e3)
-        thread_loss = (
-            functional.cross_entropy(quad_logits, targets.quads(triples.names), reduction="none") @ triples.share
+        quad_losses = functional.cross_entropy(triples.logits, targets.quads(triples.names), reduction="none")
+        thread_loss = quad_losses @ triples.share + sum(
+            binary_loss(each.logits, targets.pairs(kind, each.names), each.share, reduction="sum")
+            for kind, each in enumerate(pairs)
         )
-        for kind, (each, logit) in enumerate(zip(pairs, pair_logits, strict=True)):
-            thread_loss = thread_loss + binary_loss(logit, targets.pairs(kind, each.names), each.share, reduction="sum")
         losses = {
             "window": binary_loss(in_windows, window_gold, slot_share[..., None], reduction="sum"),
             "thread": thread_loss,
@@ -201,28 +191,23 @@ class QuadScorer(nn.Module):
 
     def judge(
         self, words: Tensor, candidates: Candidates, threads: Threads, mentions: Tensor, floor: float
-    ) -> tuple[list[_Judged], _Judged, list[Tensor], Tensor]:
-        """The pairs of each kind and the triples, with a logit for each pair and [Q, 4] logits for the triples."""
+    ) -> list[Judged]:
+        """The pairs of each kind, then the triples. `words` is [N, H] and `mentions` is [N, W, 3]."""
         relations = relate(candidates, threads, mentions)
         # Unlikely candidates get little attention, so a span's state hardly depends on which of them were kept.
         presence = (0.5 * candidates.log_prob).masked_fill(~candidates.real, -torch.inf)
         spans = candidates.by_role(self.mixer(self.span_states(words, candidates), relations, presence))
-        triples = _tuples(candidates, threads, range(len(ROLES)), floor)
-        thread, *columns = triples.index
-        pairs, pair_logits, pair_states = [], [], []
+        (thread, *columns), triples = _tuples(candidates, threads, range(len(ROLES)), floor)
+        judged, pair_states = [], []
         for scorer, (left, right) in zip(self.pairs, PAIRS.values(), strict=True):
             related = candidates.by_role(candidates.by_role(relations)[left], 2)[right]
             states, logits = scorer(spans[left], spans[right], related)
-            pairs.append(_tuples(candidates, threads, (left, right), floor))
-            pair_logits.append(logits[pairs[-1].index])
+            index, pairs = _tuples(candidates, threads, (left, right), floor)
+            judged.append(Judged(*pairs, logits[index]))
             cell = (thread * states.shape[1] + columns[left]) * states.shape[2] + columns[right]
             pair_states.append(states.flatten(0, 2).index_select(0, cell))
-        return (
-            pairs,
-            triples,
-            pair_logits,
-            self.quad(pair_states[0] + pair_states[1] + pair_states[2]) + self.bias.weight,
-        )
+        logits = self.quad(pair_states[0] + pair_states[1] + pair_states[2]) + self.bias.weight
+        return [*judged, Judged(*triples, logits)]
 
     def decode(self, scores: Scores, maps: IndexMaps, threshold: float) -> list[Annotation[WordRange]]:
         return decode_scores(scores, maps, self.config.calibration, threshold)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,18 +14,29 @@ from .dialogue import PAIRS, ROLES, SENTIMENTS, Annotation, Quad
 from .windows import WordRange
 
 _MENTION_THRESHOLD, _PAIR_THRESHOLD = 0.4, 0.3
-_MENTION_POWER = 1.0
+_MENTION_POWER = 0.3
+
+
+class Judged(NamedTuple):
+    """Q pairs or triples of candidates. Each has a row for every thread that judges it."""
+
+    names: Tensor  # [Q, 2 or 3]
+    log_probs: Tensor  # [Q, 2 or 3] of being a mention
+    share: Tensor  # [Q] the thread's weight
+    logits: Tensor  # [Q] of a pair being linked, or [Q, 4] of a triple being none or a quad of each sentiment
+
+    def weight(self) -> Tensor:
+        """[Q] the factor on a row's probability. Its logits already doubt the mentions, so these count in part."""
+        return self.share * (_MENTION_POWER * self.log_probs.sum(1)).exp()
 
 
 @dataclass
 class Scores:
-    """The scorer's output. A pair or triple has one row for each thread that judges it, weighted by its share."""
+    """The quad scorer's output."""
 
     mentions: Tensor  # [N, W, 3] logits
-    pairs: list[tuple[Tensor, Tensor]]  # for each kind, names [P, 2] and probabilities [P]
-    triples: Tensor  # [Q, 3] names
-    mention_log_probs: Tensor  # [Q, 3]
-    sentiments: Tensor  # [Q, 3] the probability of being a quad with each sentiment
+    pairs: list[Judged]  # for each kind
+    triples: Judged
 
 
 def _keys(names: Tensor, spans: int) -> Tensor:
@@ -110,12 +122,12 @@ def decode_scores(
     for name, role in (scores.mentions.flatten(0, 1).sigmoid() >= _MENTION_THRESHOLD).nonzero().tolist():
         mention(name, role)
     for (kind, roles), pairs in zip(PAIRS.items(), scores.pairs, strict=True):
-        names, probabilities = _sum_threads(*pairs)
+        names, probabilities = _sum_threads(pairs.names, pairs.weight() * pairs.logits.sigmoid())
         for left, right in names[(probabilities >= _PAIR_THRESHOLD) & (names != NO_ASPECT).all(1)].tolist():
             found[section_of[left // width]].pairs[kind].add((mention(left, roles[0]), mention(right, roles[1])))
 
-    mentioned = (_MENTION_POWER * scores.mention_log_probs.sum(1, keepdim=True)).exp()
-    names, probabilities = _sum_threads(scores.triples, scores.sentiments * mentioned)
+    triples = scores.triples
+    names, probabilities = _sum_threads(triples.names, triples.weight()[:, None] * triples.logits.softmax(1)[:, 1:])
     slope, intercept = np.reshape(calibration, (2, 2))[(names[:, 1] == NO_ASPECT).astype(int)].T
     final = calibrate(probabilities.max(1), slope, intercept)
     kept = final >= threshold

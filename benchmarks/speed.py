@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 from sys import executable
@@ -39,8 +40,11 @@ def inference(args: Namespace) -> None:
         "Of matrix speed",
         "Baseline / pipeline",
     )
-    for dtype in [torch.bfloat16] * has_bf16() + [torch.float32]:
+    for precision in ["bfloat16"] * has_bf16() + ["float32"] + ["int8"] * bool(find_spec("onnxruntime")):
+        dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
         pipe: Any = pipeline("dialogue-quad-extraction", model=resolve_model(args.model), dtype=dtype, device="cpu")
+        if precision == "int8":
+            dmca.quantize(pipe.model)
         peak = matrix_speed(dtype)
         per_token = 2 * sum(p.numel() for p in pipe.model.encoder.encoder.parameters())
         pipe(inputs["zh"][:2])
@@ -52,7 +56,7 @@ def inference(args: Namespace) -> None:
                 model = sum(seconds(partial(pipe.model.predict, **batch), repeats) for batch in batches)
                 share = per_token * sum(len(batch["input_ids"]) for batch in batches) / total / peak
                 ratio = baseline[name] / total if name in baseline else ""
-                row(name, str(dtype)[6:], windows, model, total, len(dialogues) / total, f"{share:.0%}", ratio)
+                row(name, precision, windows, model, total, len(dialogues) / total, f"{share:.0%}", ratio)
         print(f"Matrix speed: {peak / 1e9:.0f} GFLOP/s. Baseline, s: {baseline}")
 
 

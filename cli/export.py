@@ -3,21 +3,20 @@
 from argparse import Namespace
 from pathlib import Path
 
-import torch
+from huggingface_hub import HfApi
 
-from ..checkpoints import resolve_model
 from ..dialogue import InputError
-from ..hub_folder import save_folder, upload
-from ..modeling_dmca import DMCAForQuadExtraction
-from ..processing_dmca import DMCAProcessor
+from ..hub_folder import hub_repository, save_folder
+from .loading import load_model
 
 
 def run(args: Namespace) -> int:
-    folder, source = Path(args.folder), resolve_model(args.model)
+    folder = Path(args.folder)
     # Whatever else the folder held would be overwritten, or published with the model.
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not an empty folder; name a new one")
-    model = DMCAForQuadExtraction.from_pretrained(source, dtype=torch.float32)
-    save_folder(model, DMCAProcessor.from_pretrained(source), folder)
-    print(upload(folder, args.push, args.private or None) if args.push else folder)
+    model, processor = load_model(args)
+    repo_id = args.push and hub_repository(args.push, args.private or None)  # first, so a failed login can be retried
+    save_folder(model, processor, folder)
+    print(HfApi().upload_folder(repo_id=repo_id, folder_path=folder) if repo_id else folder)
     return 0

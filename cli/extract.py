@@ -99,6 +99,7 @@ class _Extractor:
 
     def __init__(self, args: Namespace) -> None:
         self.model, self.processor = load_model(args)
+        self.dtype = str(self.model.dtype).removeprefix("torch.") if args.dtype == "auto" else args.dtype
         self.windows = args.windows or self.model.config.windows
         self.threshold = self.model.config.threshold if args.threshold is None else args.threshold
 
@@ -111,7 +112,7 @@ class _Extractor:
         config = {name: getattr(self.model.config, name) for name in DMCAConfig.__annotations__}
         del config["encoder_config"], config["windows"], config["threshold"]
         return {
-            "dtype": str(self.model.dtype).removeprefix("torch."),
+            "dtype": self.dtype,
             "model": [fingerprint(self.model.state_dict()), config],
             "windows": self.windows,
             "threshold": self.threshold,

@@ -37,7 +37,7 @@ class JsonLines:
     header = b""
 
     def encode(self, dialogue: Dialogue, quads: Quads) -> bytes:
-        return _utf8(json.dumps(result_json(dialogue, quads, self.with_turns), ensure_ascii=False) + "\n")
+        return utf8(json.dumps(result_json(dialogue, quads, self.with_turns), ensure_ascii=False) + "\n")
 
     def decode(self, data: bytes) -> Quads:
         def span(found: Any) -> Any:
@@ -58,7 +58,7 @@ class Csv:
         text = io.StringIO()
         writer = csv.DictWriter(text, COLUMNS, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerows({name: _cell(value) for name, value in _row(dialogue, quad)} for quad in quads)
-        return _utf8(text.getvalue())
+        return utf8(text.getvalue())
 
     def decode(self, data: bytes) -> Quads:
         def span(row: dict[str, str], role: str) -> Any:
@@ -105,6 +105,6 @@ def _cell(value: Any) -> Any:
     return "'" + text if _FORMULA.match(text) else text
 
 
-def _utf8(text: str) -> bytes:
+def utf8(text: str) -> bytes:
     """Half an emoji, which exports that cut text often hold, has no UTF-8 form; it is written as JSON escapes it."""
     return text.encode(errors="backslashreplace")

@@ -13,6 +13,7 @@ from ..dialogue import InputError
 from ..hardware import best_device
 from ..modeling_dmca import DMCAForQuadExtraction
 from ..processing_dmca import DMCAProcessor
+from ..training.quantization import quantize
 
 
 def load_model(args: Namespace) -> tuple[DMCAForQuadExtraction, DMCAProcessor]:
@@ -21,9 +22,10 @@ def load_model(args: Namespace) -> tuple[DMCAForQuadExtraction, DMCAProcessor]:
     Raises:
         InputError: if the device cannot be used, or the model is absent, damaged or of another kind.
     """
-    device = choose_device(args.device)
+    int8 = args.dtype == "int8"
+    device = choose_device("cpu" if int8 and args.device == "auto" else args.device)
     # "auto" is the fastest precision of the best device, which says nothing about any other.
-    dtype = "float32" if args.dtype == "auto" and device.type != best_device() else args.dtype
+    dtype = "float32" if int8 or (args.dtype == "auto" and device.type != best_device()) else args.dtype
     path = resolve_model(args.model)
     hook = logging.set_tqdm_hook(lambda bar, values, options: bar(*values, **options | {"disable": True}))
     try:
@@ -31,10 +33,8 @@ def load_model(args: Namespace) -> tuple[DMCAForQuadExtraction, DMCAProcessor]:
             raise ValueError("there is no such folder")
         if DMCAConfig.get_config_dict(path)[0].get("model_type") != DMCAConfig.model_type:
             raise ValueError("it is not a DMCA model: it has no config.json that says so")
-        model, report = DMCAForQuadExtraction.from_pretrained(path, dtype=dtype, output_loading_info=True)
-        if report["missing_keys"]:
-            raise ValueError(f"it lacks weights, such as {min(report['missing_keys'])}")
-        return model.to(device).eval(), DMCAProcessor.from_pretrained(path)
+        model = DMCAForQuadExtraction.from_pretrained(path, dtype=dtype).to(device).eval()
+        return quantize(model) if int8 else model, DMCAProcessor.from_pretrained(path)
     except Exception as error:  # the Hub client, safetensors, tokenizers and torch each raise types of their own
         raise InputError(f"cannot load the model {args.model or path}: {_first_line(error)}") from error
     finally:

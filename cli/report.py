@@ -20,6 +20,7 @@ from typing import Any
 
 from ..dialogue import InputError
 from ..dialogue_json import parse_dialogue, quad_json, turns_json
+from .formats import utf8
 
 DEFAULT_TITLE = "What people say"
 _ASSETS = Path(__file__).with_name("assets")
@@ -104,12 +105,12 @@ def _page(kind: str, title: str, threads: Iterable[Mapping[str, Any] | None]) ->
         "base-uri 'none'; form-action 'none'"
     )
     head = Template(_assets("head.html", f"{kind}.html"))
-    yield _encode(head.substitute(title=html.escape(title), policy=policy, style=style))
+    yield utf8(head.substitute(title=html.escape(title), policy=policy, style=style))
     for thread in threads:
         # Without a "<" nothing can close the element or open a comment in it.
         data = json.dumps(thread, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
-        yield _encode(f'<script type="application/json">{data}</script>\n')
-    yield _encode(f'<script type="module">{script}</script>\n</body>\n</html>\n')
+        yield utf8(f'<script type="application/json">{data}</script>\n')
+    yield utf8(f'<script type="module">{script}</script>\n</body>\n</html>\n')
 
 
 def _assets(*names: str) -> str:
@@ -118,8 +119,3 @@ def _assets(*names: str) -> str:
 
 def _digest(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
-
-
-def _encode(text: str) -> bytes:
-    """UTF-8. Half an emoji, which truncated exports hold, becomes the escape that JSON has for it."""
-    return text.encode(errors="backslashreplace")

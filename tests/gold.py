@@ -35,8 +35,8 @@ def through_scorer(model, processor, record):
     judge = model.head.judge
 
     def perfect(*arguments):
-        pairs, triples, pair_logits, _ = judge(*arguments)
-        return pairs, triples, pair_logits, 40.0 * one_hot(targets.quads(triples.names), 4)
+        *pairs, triples = judge(*arguments)
+        return [*pairs, triples._replace(logits=40.0 * one_hot(targets.quads(triples.names), 4))]
 
     with (
         patch.object(model.head.mentions, "forward", return_value=40 * targets.mentions - 20),

@@ -7,16 +7,16 @@ import shutil
 import subprocess
 import sys
 import threading
-from argparse import Namespace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import torch
+from dmca_launcher import main
+from safetensors.torch import load_file, save_file
 from samples import LABELLED
 from transformers import pipeline
 
 import dmca
-from dmca.cli import export
 
 WITHOUT_THE_PACKAGE = """
 import json, sys
@@ -32,10 +32,10 @@ print(json.dumps(pipe(dialogues)))
 """
 PUSH = """
 import sys
-from argparse import Namespace
+from dmca_launcher import main
 from transformers import AutoModel, pipeline
-from dmca.cli import export
-export.run(Namespace(folder="exported", model=sys.argv[1], push="someone/command", private=False))
+assert main(["export", "secret", "--model", sys.argv[1], "--push", "someone/public", "--private"]) == 1
+assert main(["export", "exported", "--model", sys.argv[1], "--push", "someone/command"]) == 0
 pipeline("dialogue-quad-extraction", model=sys.argv[1], dtype="float32").push_to_hub("someone/pipeline")
 AutoModel.from_pretrained(sys.argv[1], dtype="float32").push_to_hub("someone/model")
 """
@@ -75,7 +75,7 @@ class Hub(BaseHTTPRequestHandler):
             self.reply(content, ETag=hashlib.sha1(content).hexdigest(), X_Repo_Commit=SHA)
         elif repo := re.fullmatch(r"/api/models/([^/]+/[^/]+)(/revision/\w+)?", path):
             files = [{"rfilename": name} for name in self.server.repos.get(repo[1], {})]
-            self.reply({"id": repo[1], "sha": SHA, "siblings": files})
+            self.reply({"id": repo[1], "sha": SHA, "private": False, "siblings": files})
         else:
             self.reply({}, 404, X_Error_Code="EntryNotFound", X_Repo_Commit=SHA)
 
@@ -115,7 +115,7 @@ def python(script, *args, cwd, **env):
 
 
 def run_export(source, folder):
-    return export.run(Namespace(folder=folder, model=str(source), push=None, private=False))
+    return main(["export", str(folder), "--model", str(source)])
 
 
 def test_an_export_works_offline_without_the_package(source, tmp_path, expected):
@@ -136,14 +136,23 @@ def test_the_installed_pipeline_replaces_a_folders_own(source, tmp_path, expecte
     assert pipe(LABELLED) == expected
 
 
-def test_export_keeps_what_a_folder_holds(source):
-    with pytest.raises(dmca.InputError, match="not an empty folder"):
-        run_export(source, source)
+def test_export_keeps_what_a_folder_holds(source, capsys):
+    assert run_export(source, source) == 1
+    assert "not an empty folder" in capsys.readouterr().err
+
+
+def test_missing_weights_are_not_filled_at_random(source):
+    weights = load_file(source / "model.safetensors")
+    save_file({name: t.clone() for name, t in weights.items() if name != "head.word.weight"}, source / "new")
+    (source / "new").replace(source / "model.safetensors")
+    with pytest.raises(ValueError, match="lacks weights"):
+        dmca.DMCAForQuadExtraction.from_pretrained(source)
 
 
 def test_upload_and_reload(source, tmp_path, hub, expected):
     env = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HUB_DISABLE_XET": "1", "HF_TOKEN": "dummy"}
     python(PUSH, source, cwd=tmp_path, **env)
+    assert "someone/public" not in hub.repos
     command, *others = (hub.repos[f"someone/{name}"] for name in ("command", "pipeline", "model"))
     assert {"README.md", "model.safetensors", "tokenizer.json", "pipeline_dmca.py"} <= command.keys()
     assert all(other.keys() == command.keys() for other in others)

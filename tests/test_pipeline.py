@@ -1,6 +1,7 @@
 import pytest
 import torch
 from datasets import Dataset
+from pandas import DataFrame
 from samples import LABELLED, dialogue, said
 from transformers import pipeline
 
@@ -29,7 +30,9 @@ def test_input_shapes(pipe):
     assert len(pipe(["续航差", "屏幕好"])) == 2
 
 
-@pytest.mark.parametrize("bad", [[["续航差"], ["屏幕好"]], 7, {"text": "hi"}, dialogue(["a", "b"], [1, 0])])
+@pytest.mark.parametrize(
+    "bad", [[["续航差"], ["屏幕好"]], 7, DataFrame({"text": ["hi"]}), {"text": "hi"}, dialogue(["a", "b"], [1, 0])]
+)
 def test_bad_input_is_refused(pipe, bad):
     with pytest.raises(dmca.InputError):
         pipe(bad)

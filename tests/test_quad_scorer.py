@@ -10,7 +10,7 @@ from samples import LABELLED, dialogue
 from dmca.candidates import _FEATURES, NO_ASPECT, RELATIONS, Threads, relate, select_candidates
 from dmca.dialogue import Quad
 from dmca.mentions import IMPOSSIBLE, MentionHead
-from dmca.scorer_io import Scores, Targets, calibrate, decode_scores
+from dmca.scorer_io import Judged, Scores, Targets, calibrate, decode_scores
 
 CPU, WIDTH = torch.device("cpu"), 16
 
@@ -81,9 +81,9 @@ def test_gold_quads_are_candidates_in_training_alone(make_model):
     model.head.mentions.bias.weight.data.fill_(-30)
     batch = processor(LABELLED)
     gold = Targets.of(batch["labels"], batch["maps"], WIDTH, CPU).gold_quads
-    judged = model.train()(**batch).logits.triples.tolist()
+    judged = model.train()(**batch).logits.triples.names.tolist()
     assert all(quad in judged for quad in torch.cat(gold).tolist())
-    assert not model.eval()(**batch).logits.triples.numel()
+    assert not model.eval()(**batch).logits.triples.names.numel()
 
 
 def test_a_dialogue_without_quads_or_candidates_trains(make_model):
@@ -106,10 +106,13 @@ def test_decoding_sums_threads_and_calibrates_each_kind_of_quad(scorer):
     complete, whole = [WIDTH, 2 * WIDTH, 3 * WIDTH + 1], [WIDTH, NO_ASPECT, 4 * WIDTH]
     scores = Scores(
         mentions=torch.full((5, WIDTH, 3), -9.0),
-        pairs=[(torch.zeros(0, 2, dtype=torch.long), torch.zeros(0))] * 3,
-        triples=torch.tensor([complete, whole, complete]),
-        mention_log_probs=torch.zeros(3, 3),
-        sentiments=torch.tensor([[0.3, 0.2, 0.0], [0.0, 0.0, 0.5], [0.0, 0.4, 0.0]]),
+        pairs=[Judged(torch.zeros(0, 2, dtype=torch.long), torch.zeros(0, 2), torch.zeros(0), torch.zeros(0))] * 3,
+        triples=Judged(
+            torch.tensor([complete, whole, complete]),
+            torch.zeros(3, 3),
+            torch.tensor([0.5, 1.0, 0.5]),
+            torch.tensor([[0.0, 0.6, 0.4, 0.0], [0.5, 0.0, 0.0, 0.5], [0.2, 0.0, 0.8, 0.0]]).log(),
+        ),
     )
     first = Quad((0, 0), (1, 1), (2, 3), "neg", pytest.approx(0.6))
     second = Quad((0, 0), None, (3, 3), "other", pytest.approx(0.75))

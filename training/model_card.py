@@ -44,6 +44,11 @@ pipe({{"turns": [{{"text": "How is the Pixel's battery?"}}, {{"text": "Really ba
 {limits}"""
 
 
+def data_section(card: str) -> str:
+    """What a card says that its model was trained on."""
+    return card.partition("\n## Data\n")[2].partition("\n## ")[0].strip() or "(not stated)"
+
+
 def write_card(
     config: DMCAConfig,
     data: str,
@@ -58,7 +63,9 @@ def write_card(
         names = {"micro": "Micro", "iden": "Identification", "inter": "Across turns", "no_aspect": "Without aspect"}
         rows = [["Validation set", *names.values()], ["---"] * (1 + len(names))]
         rows += [[name, *(f"{100 * each[key]['f1']:.1f}" for key in names)] for name, each in scores.items()]
-        table = "F1 with exact spans, on the sets that also chose the checkpoint and the threshold.\n\n"
+        table = (
+            "F1 with exact spans, on validation data. It runs high where that data chose the epoch or threshold.\n\n"
+        )
         table += "\n".join(f"| {' | '.join(row)} |" for row in rows)
     tags = ["dmca", "aspect-based-sentiment-analysis", "dialogue-quad-extraction"]
     return _TEMPLATE.format(

@@ -20,28 +20,30 @@ class Ranking:
 
     @classmethod
     def of(
-        cls, gold: Sequence[Annotation[Span]], found: Sequence[Annotation[Span]], complete: bool = True
+        cls, gold: Sequence[Annotation[Span]], found: Sequence[Annotation[Span]], complete: bool | None = True
     ) -> "Ranking":
-        """Exact matches among the quads with an aspect or, if not `complete`, among those without."""
+        """Exact matches among the quads with an aspect (`complete`), those without (False), or all (None)."""
         rows, total = [], 0
         for labels, prediction in zip(gold, found, strict=True):
-            right = {(q.spans, q.sentiment) for q in labels.quads if (q.aspect is not None) == complete}
+            right = {(q.spans, q.sentiment) for q in labels.quads if (q.aspect is None) != complete}
             total += len(right)
             rows += [
-                (q.score, (q.spans, q.sentiment) in right)
-                for q in prediction.quads
-                if (q.aspect is not None) == complete
+                (q.score, (q.spans, q.sentiment) in right) for q in prediction.quads if (q.aspect is None) != complete
             ]
         scores, correct = np.array(sorted(rows, key=lambda row: -row[0])).reshape(-1, 2).T
         return cls(scores, correct, total)
+
+    def above(self, threshold: float) -> "Ranking":
+        kept = self.scores >= threshold
+        return Ranking(self.scores[kept], self.correct[kept], self.gold)
 
     def average_precision(self) -> float:
         precision = self.correct.cumsum() / np.arange(1, len(self.correct) + 1)
         return float(precision @ self.correct / max(self.gold, 1))
 
     def f1(self, threshold: float) -> float:
-        kept = self.scores >= threshold
-        return float(2 * self.correct[kept].sum() / max(kept.sum() + self.gold, 1))
+        correct = self.above(threshold).correct
+        return float(2 * correct.sum() / max(len(correct) + self.gold, 1))
 
     def best_threshold(self) -> float:
         """The threshold with the best F1 in its neighbourhood, which is steadier than the best F1 itself."""

@@ -9,13 +9,14 @@ from typing import Any
 
 import torch
 import yaml
+from huggingface_hub.errors import StrictDataclassError
 from transformers import set_seed
 
 from ..checkpoints import resolve_model
 from ..configuration_dmca import DMCAConfig
 from ..dataset_scripts.diaasq import load_diaasq
 from ..dataset_scripts.reader import read_dialogues
-from ..dialogue import Dialogue, InputError
+from ..dialogue import Annotation, Dialogue, InputError, Span
 from ..dialogue_json import parse_dialogue
 from ..hardware import best_device, has_bf16
 from ..modeling_dmca import DMCAForQuadExtraction
@@ -89,6 +90,8 @@ def read_options(path: str | Path, overrides: Sequence[str] = ()) -> dict[str, A
     options |= given | changed
     if options.get("valid"):
         options = {"eval_strategy": "epoch", "load_best_model_at_end": True, "metric_for_best_model": "f1"} | options
+    # YAML reads no as false.
+    options = {key: "no" if value is False and key.endswith("_strategy") else value for key, value in options.items()}
     return {key: _number(value) for key, value in options.items()}
 
 
@@ -102,6 +105,19 @@ def _number(value: Any) -> Any:
 
 def run_recipe(options: dict[str, Any]) -> DMCATrainer:
     """Train, or go on from the last checkpoint in `output_dir`, and write `model/` and, where possible, `delta/`."""
+    try:
+        recipe, trainer, checkpoint = _prepare(options)
+    except (ValueError, TypeError, StrictDataclassError) as error:
+        raise InputError(" ".join(str(error).split())) from error
+    trainer.train(resume_from_checkpoint=checkpoint, card=recipe.card)
+    folder = Path(trainer.args.output_dir)
+    trainer.save_model(str(folder / "model"))
+    if recipe.encoder and trainer.args.rank:
+        trainer.save_delta(folder / "delta", recipe.encoder)
+    return trainer
+
+
+def _prepare(options: dict[str, Any]) -> tuple[Recipe, DMCATrainer, str | None]:
     remaining = dict(options)
 
     def take(names: Any) -> dict[str, Any]:
@@ -114,15 +130,15 @@ def run_recipe(options: dict[str, Any]) -> DMCATrainer:
         raise InputError(f"unknown recipe keys: {', '.join(remaining)}")
     if (recipe.encoder is None) == (recipe.model is None):
         raise InputError("a recipe names either an encoder or a model to start from")
-    args = DMCATrainingArguments(**arguments)
+    args = DMCATrainingArguments(**{"tune_threshold": "threshold" not in config} | arguments)
     train = [each for dialogues in recipe.load(recipe.train, "train").values() for each in dialogues]
     if not train:
         raise InputError("there is nothing to train on: name labelled dialogues with --train FILE")
     valid = recipe.load(recipe.valid, "validation")
     if len(short := {Path(source).name: each for source, each in valid.items()}) == len(valid):
         valid = short  # the names go on the card, where the user's folders do not belong
-    folder = Path(str(args.output_dir))
-    checkpoint = _last_checkpoint(folder, [options, [(d.turns, d.labels and d.labels.quads) for d in train]])
+    data = [[(d.turns, _sorted(d.labels)) for d in each] for each in (train, *valid.values())]
+    checkpoint = _last_checkpoint(Path(str(args.output_dir)), [options, args.world_size, data])
 
     set_seed(args.seed)
     if recipe.encoder:
@@ -131,12 +147,11 @@ def run_recipe(options: dict[str, Any]) -> DMCATrainer:
     else:
         model = DMCAForQuadExtraction.from_pretrained(resolve_model(recipe.model), dtype=torch.float32, **config)
         processor = DMCAProcessor.from_pretrained(resolve_model(recipe.model), **processing)
-    trainer = DMCATrainer(model, args, processor, train, valid or None)
-    trainer.train(resume_from_checkpoint=checkpoint, card=recipe.card)
-    trainer.save_model(str(folder / "model"))
-    if recipe.encoder and args.rank:
-        trainer.save_delta(folder / "delta", recipe.encoder)
-    return trainer
+    return recipe, DMCATrainer(model, args, processor, train, valid or None), checkpoint
+
+
+def _sorted(labels: Annotation[Span] | None) -> Any:
+    return labels and [labels.quads, *map(sorted, labels.mentions.values()), *map(sorted, labels.pairs.values())]
 
 
 def _last_checkpoint(folder: Path, run: Any) -> str | None:
@@ -151,5 +166,5 @@ def _last_checkpoint(folder: Path, run: Any) -> str | None:
         folder.mkdir(parents=True, exist_ok=True)
         marker.write_text(digest)
     elif not marker.exists() or marker.read_text() != digest:
-        raise InputError(f"{folder} holds a run with other options or data; use another --output_dir")
+        raise InputError(f"{folder} holds a run with other options, data or process count; use another --output_dir")
     return steps[max(steps)] if steps else None

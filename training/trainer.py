@@ -16,16 +16,16 @@ from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState,
 from transformers.trainer_utils import PredictionOutput
 from transformers.utils import PROCESSOR_NAME, SAFE_WEIGHTS_NAME
 
-from ..delta import DELTA_NAME, fingerprint
+from ..delta import DELTA_NAME, fingerprint, hub_revision
 from ..dialogue import Annotation, Dialogue, Span
 from ..dialogue_json import parse_dialogue, quad_json
 from ..extraction import annotate
-from ..hub_folder import CARD_NAME, save_folder
+from ..hub_folder import CARD_NAME, model_card, save_folder
 from ..modeling_dmca import DMCAForQuadExtraction
 from ..processing_dmca import DMCAProcessor
 from .examples import TrainingExamples
 from .low_rank import add_factors, remove_factors
-from .model_card import write_card
+from .model_card import data_section, write_card
 from .ranking import Ranking
 from .scoring import gold_labels, score
 
@@ -48,6 +48,7 @@ class DMCATrainingArguments(TrainingArguments):
         default=None, metadata={"help": "Quad scorer: train on each thread and this many of its smaller windows."}
     )
     swap_rate: float = field(default=0.0, metadata={"help": "The share of dialogues whose target names are swapped."})
+    tune_threshold: bool = field(default=True, metadata={"help": "Quad scorer: fit the threshold when training ends."})
 
 
 class _FollowEpoch(TrainerCallback):
@@ -85,6 +86,7 @@ class DMCATrainer(Trainer):
         if args.sampled_windows is not None and not config.quad_scorer:
             raise ValueError("sampled_windows is for the quad scorer: the grids' aggregation needs every window")
         args.remove_unused_columns = False
+        args._n_gpu = min(args.n_gpu, 1)  # DataParallel would cut the packed input; more GPUs take more processes
         scales = "all" if config.quad_scorer or config.aggregation != "concat" else "threads"
         self.processor = processing_class
         self.examples = TrainingExamples(
@@ -95,6 +97,7 @@ class DMCATrainer(Trainer):
         super().__init__(model.float(), args, self.examples.collate, self.examples, eval_dataset, **kwargs)
         self.add_callback(_FollowEpoch(self.examples))
         self._stage_losses: defaultdict[str, list[Tensor]] = defaultdict(list)
+        self._earlier_card = model_card(model)
         self._delta: tuple[dict[str, Tensor], str] | None = None
 
     def train(self, *args: Any, card: Mapping[str, Any] | None = None, **kwargs: Any) -> Any:
@@ -172,7 +175,7 @@ class DMCATrainer(Trainer):
         scorer, metrics, values = self.model.config.quad_scorer, {}, defaultdict(list)
         sets = self.eval_sets if eval_dataset is None else _named_sets(eval_dataset)
         for name, dialogues in sets.items():
-            ranking = Ranking.of(gold_labels(dialogues), self.annotate(dialogues, _LOWEST_SCORE if scorer else None))
+            ranking = self._ranking(dialogues, _LOWEST_SCORE if scorer else None)
             f1 = ranking.f1(ranking.best_threshold() if scorer else 0.0)
             for key, value in ("f1", f1), ("average_precision", ranking.average_precision()):
                 values[key].append(value)
@@ -194,13 +197,25 @@ class DMCATrainer(Trainer):
         """Fit the quad scorer's calibration and threshold to all evaluation sets together, if they are large enough."""
         config, dialogues = self.model.config, [each for dialogues in self.eval_sets.values() for each in dialogues]
         gold = gold_labels(dialogues)
-        if config.quad_scorer and sum(len(labels.quads) for labels in gold) >= _QUADS_TO_CALIBRATE:
-            config.calibration = [1.0, 0.0, 1.0, 0.0]
-            found = self.annotate(dialogues, _LOWEST_SCORE)
-            config.calibration = [
-                v for complete in (True, False) for v in Ranking.of(gold, found, complete).fit_calibration()
-            ]
-            config.threshold = Ranking.of(gold, self.annotate(dialogues, _LOWEST_SCORE)).best_threshold()
+        if not config.quad_scorer or sum(len(labels.quads) for labels in gold) < _QUADS_TO_CALIBRATE:
+            return
+        calibration, config.calibration = config.calibration, [1.0, 0.0, 1.0, 0.0]
+        found = self.annotate(dialogues, _LOWEST_SCORE)
+        for at, ranking in (0, Ranking.of(gold, found, True)), (2, Ranking.of(gold, found, False)):
+            if ranking.gold >= _QUADS_TO_CALIBRATE / 4:
+                calibration[at : at + 2] = ranking.fit_calibration()
+        config.calibration = calibration
+        ranking = self._ranking(dialogues, _LOWEST_SCORE)
+        if self.args.tune_threshold:
+            config.threshold = ranking.best_threshold()
+        error = ranking.above(config.threshold).calibration_error()
+        self.log({"threshold": config.threshold, "calibration_error": error})
+
+    def _ranking(self, dialogues: list[Dialogue], threshold: float | None) -> Ranking:
+        """Of the complete quads, as in the benchmark; or of all, where most of the labelled ones lack an aspect."""
+        gold, found = gold_labels(dialogues), self.annotate(dialogues, threshold)
+        complete, every = Ranking.of(gold, found), Ranking.of(gold, found, complete=None)
+        return complete if 2 * complete.gold >= every.gold else every
 
     def create_model_card(self, data: str | None = None, limits: str = "", **metadata: Any) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
         """Give the model its card. `data` and `limits` are Markdown; `metadata` joins the card's YAML header."""
@@ -208,6 +223,8 @@ class DMCATrainer(Trainer):
         recipe |= {name: getattr(self.model.config, name) for name in _CONFIG_ON_CARD.split()}
         scores = {name: score(dialogues, self.annotate(dialogues)) for name, dialogues in self.eval_sets.items()}
         data = data or f"{len(self.examples.planned):,} labelled dialogues."
+        if self._earlier_card:
+            data += f"\n\nIt was tuned from a model with this data:\n\n{data_section(self._earlier_card)}"
         self.model.card = write_card(self.model.config, data, recipe, scores, limits, metadata)
 
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
@@ -229,7 +246,7 @@ class DMCATrainer(Trainer):
         if self.args.should_save:
             folder, config = Path(output_dir), copy.deepcopy(self.model.config)
             tensors, config.base_fingerprint = self._delta
-            config.base_encoder = base_encoder
+            config.base_encoder, config.base_revision = base_encoder, hub_revision(base_encoder)
             config.save_pretrained(folder)
             self.processor.to_json_file(folder / PROCESSOR_NAME)
             save_file({name: tensor.half() for name, tensor in tensors.items()}, folder / DELTA_NAME)

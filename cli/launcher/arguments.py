@@ -82,9 +82,9 @@ def _inference(parser: ArgumentParser) -> None:
     parser.add_argument("--device", default="auto", help="cpu, cuda, cuda:1, mps... (default: the best one present)")
     parser.add_argument(
         "--dtype",
-        choices=("auto", "float32", "bfloat16"),
+        choices=("auto", "float32", "bfloat16", "int8"),
         default="auto",
-        help="the precision (default: bfloat16 where the hardware has it)",
+        help="the precision; int8 is for CPUs without bfloat16 (default: bfloat16 where the hardware has it)",
     )
 
 

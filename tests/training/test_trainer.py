@@ -1,3 +1,4 @@
+import copy
 import json
 import os
 import signal
@@ -97,11 +98,27 @@ def test_the_best_checkpoint_is_kept(recipe, tmp_path, monkeypatch):
 
 def test_calibration_and_card(recipe, tmp_path):
     many = write_jsonl(tmp_path / "many.jsonl", [{**LABELLED[0], "id": str(i)} for i in range(40)])
-    run_recipe(read_options(recipe(valid=str(many), num_train_epochs=1, card={"data": "Invented talk."})))
-    assert json.loads((tmp_path / "run/model/config.json").read_text())["threshold"] >= 0.1
+    trainer = run_recipe(read_options(recipe(valid=str(many), num_train_epochs=1, card={"data": "Invented talk."})))
+    config = json.loads((tmp_path / "run/model/config.json").read_text())
+    assert config["threshold"] == trainer.state.log_history[-1]["threshold"]
     card = (tmp_path / "run/model/README.md").read_text()
     assert all(part in card for part in ("Invented talk.", "rank: 4", "| many.jsonl |", "## Limits"))
     assert not any(str(tmp_path.parent) in file.read_text() for file in (tmp_path / "run/model").glob("*.[jm][sd]*"))
+
+
+def test_a_tuned_model_keeps_its_given_threshold_and_its_origin(recipe, tmp_path):
+    run_recipe(read_options(recipe(num_train_epochs=1, card={"data": "Invented talk."})))
+    many = write_jsonl(tmp_path / "many.jsonl", [{**LABELLED[0], "id": str(i)} for i in range(40)])
+    start = {"encoder": None, "model": str(tmp_path / "run/delta"), "output_dir": str(tmp_path / "tuned")}
+    model = run_recipe(read_options(recipe(num_train_epochs=1, valid=str(many), threshold=0.77, **start))).model
+    assert model.config.threshold == 0.77
+    assert "6 labelled dialogues" in model.card and "Invented talk." in model.card
+
+
+def test_labels_without_aspects_are_scored(trained, tmp_path):
+    labels = {**LABELLED[0], "quads": LABELLED[0]["quads"][2:]}
+    args = dmca.DMCATrainingArguments(tmp_path, use_cpu=True)
+    assert dmca.DMCATrainer(copy.deepcopy(trained[0]), args, trained[1]).evaluate([labels])["eval_f1"] >= 0.5
 
 
 def test_a_delta_refuses_another_base(recipe, tmp_path, encoders):
@@ -121,7 +138,7 @@ def test_extraction_output_can_be_corrected_and_learned(model_folder, tmp_path):
     record["quads"][0]["sentiment"] = "pos"
     data = write_jsonl(tmp_path / "corrected.jsonl", [record])
     overrides = {"model": model_folder, "train": data, "output_dir": tmp_path / "run", "num_train_epochs": 40}
-    overrides |= {"head_learning_rate": "5e-3", "save_strategy": "'no'"}
+    overrides |= {"head_learning_rate": "5e-3", "save_strategy": "no"}
     run_recipe(read_options(EXAMPLES / "recipes/fine-tune.yaml", [f"--{k}={v}" for k, v in overrides.items()]))
     assert said(quads(str(tmp_path / "run/model"))[2]) == said(record["quads"])
 
@@ -132,6 +149,8 @@ def test_extraction_output_can_be_corrected_and_learned(model_folder, tmp_path):
         (["--learning_rat", "1"], "unknown recipe keys: learning_rat"),
         (["--rank"], "pairs"),
         (["--model", "default"], "either an encoder or a model"),
+        (["--aggregation", "sum"], "aggregation must be"),
+        (["--alpha", "much"], "alpha"),
         (["--train", "[]"], "nothing to train on"),
     ],
 )
@@ -142,7 +161,7 @@ def test_bad_recipes(recipe, overrides, message):
 
 def test_another_run_is_not_resumed_or_overwritten(recipe):
     run_recipe(read_options(recipe(num_train_epochs=1)))
-    with pytest.raises(dmca.InputError, match="other options or data"):
+    with pytest.raises(dmca.InputError, match="other options, data"):
         run_recipe(read_options(recipe(num_train_epochs=1, seed=7)))
 
 

@@ -1,0 +1,42 @@
+import json
+
+import pytest
+import torch
+from dmca_launcher import main
+from samples import LABELLED, dialogue, said, write_jsonl
+from transformers import pipeline
+
+import dmca
+
+
+def test_int8_agrees_with_fp32_on_any_number_of_turns(model_folder, tmp_path):
+    pipe = pipeline("dialogue-quad-extraction", model=str(model_folder), dtype="float32", device="cpu")
+    dialogues = [*LABELLED, dialogue(["Pixel screen is dim"] * 9)]
+    expected = pipe(dialogues)
+    batch = pipe.processor(dialogues)
+    with torch.no_grad():
+        exact = pipe.model(**batch).logits.mentions
+        rounded = dmca.quantize(pipe.model)(**batch).logits.mentions
+    assert 0 < (exact - rounded).abs().max() < 1
+    assert [said(quads) for quads in pipe(dialogues)[:3]] == [said(quads) for quads in expected[:3]]
+
+    pipe.save_pretrained(tmp_path / "saved")
+    reloaded = dmca.DMCAForQuadExtraction.from_pretrained(tmp_path / "saved", dtype="float32")
+    with torch.no_grad():
+        assert torch.equal(reloaded(**batch).logits.mentions, exact)
+
+
+@pytest.mark.parametrize("resumed_in", ["int8", "float32"])
+def test_the_command(model_folder, tmp_path, resumed_in):
+    job = [
+        "extract",
+        write_jsonl(tmp_path / "in.jsonl", LABELLED),
+        "--model",
+        model_folder,
+        "-o",
+        tmp_path / "out.jsonl",
+    ]
+    assert main([*map(str, job), "--dtype", "int8"]) == 0
+    lines = (tmp_path / "out.jsonl").read_bytes().splitlines()
+    assert [said(json.loads(line)["quads"]) for line in lines] == [said(record["quads"]) for record in LABELLED]
+    assert main([*map(str, job), "--dtype", resumed_in, "--resume"]) == (resumed_in != "int8")
