@@ -14,7 +14,7 @@ _TEMPLATE = """\
 # DMCA model for sentiment quadruples in conversations
 
 Reads a threaded conversation and returns (target, aspect, opinion, sentiment) quadruples, also across turns.
-It has {head} over a {encoder} encoder.
+It has {head} over an encoder of type `{encoder}`.
 
 ```python
 from transformers import pipeline

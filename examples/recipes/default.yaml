@@ -29,3 +29,7 @@ card:
     Mostly Weibo talk about phones: the 800 training dialogues of DiaASQ, in Chinese and in English translation,
     labelled by Li et al. (Findings of ACL 2023). The English training file was a reconstruction of theirs.
     Beside them, 400 model-written and model-labelled threads about other products, half in each language.
+  limits: |
+    - On 16 short model-written forum threads about products other than phones, with overlap matching, F1 is 84 in
+      Chinese and 82 in English. Those threads resemble the model-written training threads, so expect less on real ones.
+    - Its accuracy on real comments about other products has not been measured.
