@@ -36,9 +36,14 @@ def nearby_labels(sections: Sequence[Section], labels: Annotation[Span]) -> list
 
 
 def section_spans(section: Section, found: Annotation[WordRange]) -> Annotation[Span]:
-    """A section's findings as character spans, without the quads that another section reports."""
-    owned = [quad for quad in found.quads if section.owned[max(span[1] for span in quad.spans if span is not None)]]
+    """A section's findings as character spans, without quoted opinions and the quads that another section reports."""
     words = section.words
+    owned = [
+        quad
+        for quad in found.quads
+        if section.owned[max(span[1] for span in quad.spans if span is not None)]
+        and not section.source.quoted[words[quad.opinion[0]]]
+    ]
     return Annotation(owned, found.mentions, found.pairs).map(lambda s: section.source.span(words[s[0]], words[s[1]]))
 
 

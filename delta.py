@@ -1,20 +1,24 @@
 """Checkpoints stored as a difference from a public encoder: low-rank factors, and the heads whole."""
 
+import gzip
 import hashlib
+import json
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
-from transformers import AutoModel
+from transformers import AutoModel, PreTrainedTokenizerFast
 from transformers.utils import CONFIG_NAME, logging
 from transformers.utils.hub import cached_file
 
 from .configuration_dmca import DMCAConfig
 
 DELTA_NAME = "delta.safetensors"
+_TOKENIZER_NAME, _SPECIAL_NAME = "tokenizer.json.gz", "special_tokens_map.json"
 DOWN, UP = "factor_down", "factor_up"  # a matrix `m.weight` changes by `m.factor_up @ m.factor_down`
 
 
@@ -24,9 +28,20 @@ def hub_options(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: options[name] for name in names if name in options}
 
 
-def base_options(options: Mapping[str, Any], revision: str | None) -> dict[str, Any]:
-    """The `hub_options` of a delta, turned to its base encoder."""
-    return {**options, "revision": revision, "subfolder": ""}
+def save_tokenizer(tokenizer: Any, folder: Path) -> None:
+    """A compressed copy, which loads several times faster than transformers rebuilds the base encoder's."""
+    (folder / _TOKENIZER_NAME).write_bytes(gzip.compress(tokenizer.backend_tokenizer.to_str().encode(), mtime=0))
+    (folder / _SPECIAL_NAME).write_text(json.dumps(tokenizer.special_tokens_map, indent=2) + "\n", encoding="utf-8")
+
+
+def load_tokenizer(path: Any, options: Mapping[str, Any]) -> Any:
+    packed, special = (Path(str(cached_file(path, name, **options))) for name in (_TOKENIZER_NAME, _SPECIAL_NAME))
+    with TemporaryDirectory() as folder:
+        file = Path(folder, "tokenizer.json")
+        file.write_bytes(gzip.decompress(packed.read_bytes()))
+        tokenizer = PreTrainedTokenizerFast(tokenizer_file=str(file), **json.loads(special.read_bytes()))
+    tokenizer.init_kwargs.pop("tokenizer_file", None)
+    return tokenizer
 
 
 def hub_revision(name: str) -> str | None:
@@ -36,7 +51,7 @@ def hub_revision(name: str) -> str | None:
 
 def load_delta(path: Any, config: DMCAConfig, dtype: torch.dtype, options: Mapping[str, Any]) -> dict[str, Tensor]:
     """The full weights of a delta checkpoint, with the merged matrices in `dtype`."""
-    base = load_base(str(config.base_encoder), **base_options(options, config.base_revision))
+    base = load_base(str(config.base_encoder), **{**options, "revision": config.base_revision, "subfolder": ""})
     if fingerprint(base) != config.base_fingerprint:
         raise ValueError(f"{path} was trained on other weights than {config.base_encoder!r} now has")
     delta = load_file(str(cached_file(path, DELTA_NAME, **options)))

@@ -10,7 +10,7 @@ from transformers import AutoConfig, AutoTokenizer, ProcessorMixin
 from .batching import pack_windows
 from .configuration_dmca import DMCAConfig
 from .decoding import merge_sections, nearby_labels, section_labels, section_spans
-from .delta import base_options, hub_options
+from .delta import hub_options, load_tokenizer
 from .dialogue import Annotation, Dialogue
 from .dialogue_json import parse_dialogue, quad_json
 from .packed_encoder import first_position
@@ -53,13 +53,11 @@ class DMCAProcessor(ProcessorMixin):
     def _load_tokenizer_from_pretrained(
         cls, sub_processor_type: str, pretrained_model_name_or_path: Any, subfolder: str = "", **kwargs: Any
     ) -> Any:
-        """A delta checkpoint has no tokenizer files: they are its base encoder's."""
+        """A delta checkpoint keeps its tokenizer in a form of its own."""
         location = hub_options(kwargs) | {"subfolder": subfolder}
         config, _ = DMCAConfig.get_config_dict(pretrained_model_name_or_path, **location)
         if config.get("base_encoder"):
-            return AutoTokenizer.from_pretrained(
-                config["base_encoder"], **base_options(location, config.get("base_revision"))
-            )
+            return load_tokenizer(pretrained_model_name_or_path, location)
         encoder = DMCAConfig(encoder_config=config.get("encoder_config")).encoder_config
         tokenizer = AutoTokenizer.from_pretrained(pretrained_model_name_or_path, config=encoder, **location)
         if tokenizer.vocab_size <= len(tokenizer.all_special_ids):  # what transformers builds when it finds no files

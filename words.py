@@ -1,10 +1,11 @@
 """Text to words to tokens, with the maps that lead back.
 
-A word is a run of letters, a run of digits, a contraction, a link, or any other single visible character (a Chinese
-character, a punctuation mark, a whole emoji). The encoder reads the words re-spaced by one rule, so text that is
-typed and text that is pre-split give the same tokens.
+A word is a run of letters, a run of digits, a contraction, a link, an HTML entity, or any other single visible
+character (a Chinese character, a punctuation mark, a whole emoji). The encoder reads the words re-spaced by one rule,
+so text that is typed and text that is pre-split give the same tokens.
 """
 
+import html
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,12 +25,15 @@ _TAIL = rf"[[\p{{L}}\p{{M}}]--[{_CJK}\p{{Variation_Selector}}]]{{0,{_LONGEST - 1
 _CONTRACTION = r"(?i:n['’]t|['’](?:s|m|d|re|ve|ll))(?![a-zA-Z])"
 _LINK = r"https?://[!-~]+"
 _FLAG = r"\p{Regional_Indicator}{1,2}\p{M}*"  # \X matches flags too, but takes quadratic time over a row of them
+_ENTITY = r"&(?:amp|gt|lt|quot|apos|nbsp|#\d{1,6}|#x[0-9a-fA-F]{1,5});"
 _WORD = regex.compile(
-    rf"(?V1){_LINK}|{_CONTRACTION}|{_LETTER}{_TAIL}?(?=(?i:n['’]t)(?![a-zA-Z]))|{_LETTER}{_TAIL}"
+    rf"(?V1){_LINK}|{_ENTITY}|{_CONTRACTION}|{_LETTER}{_TAIL}?(?=(?i:n['’]t)(?![a-zA-Z]))|{_LETTER}{_TAIL}"
     rf"|\d{{1,{_LONGEST}}}\p{{M}}*|{_FLAG}|(?=[^\s\p{{C}}\p{{M}}])\X"
 )
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _CLAUSE_ENDS, _SENTENCE_ENDS = frozenset(",;:、"), frozenset([".", "!", "?", "。", "..."])
+# Someone else's words: a line quoted as in Markdown, or what follows "//@" in a Weibo repost.
+_QUOTATION = regex.compile(r"(?m)(?:^[ \t]*+(?:>|&gt;)++[ \t]*+[\p{L}\p{N}\"“'‘*\[]|(?<!:)//@).*")
 PLACES = 16
 
 
@@ -42,6 +46,7 @@ class Words:
     start: np.ndarray  # [N] characters, in the user's own text
     end: np.ndarray  # [N]
     pause: np.ndarray  # [N] 1 for a mark that ends a clause, 2 for one that ends a sentence, else 0
+    quoted: np.ndarray  # [N] whether the word is in a quotation
     token_ids: np.ndarray  # [T]
     token_start: np.ndarray  # [N] never an empty range; neighbours may share a token
     token_end: np.ndarray  # [N]
@@ -59,6 +64,11 @@ class Words:
         return Span(int(self.turn[first]), int(self.start[first]), int(self.end[last]))
 
 
+def quotations(text: str) -> list[tuple[int, int]]:
+    """The start and end of each passage that a comment quotes from another."""
+    return [match.span() for match in _QUOTATION.finditer(text)]
+
+
 def split_words(text: str) -> list[tuple[int, int]]:
     """The start and end of each word.
 
@@ -72,7 +82,11 @@ def split_words(text: str) -> list[tuple[int, int]]:
 @lru_cache(maxsize=1 << 14)
 def _spell(word: str, lowercase: bool) -> tuple[str, bool, bool, int]:
     """A word as the encoder reads it, whether it allows a space before and after it, and its pause."""
-    text = "url" if regex.match(_LINK, word) else unicodedata.normalize("NFKC", word).translate(_STRAIGHT).strip()
+    text = (
+        "url"
+        if regex.match(_LINK, word)
+        else unicodedata.normalize("NFKC", html.unescape(word)).translate(_STRAIGHT).strip()
+    )
     text = (text.lower() if lowercase else text)[:_LONGEST] or word[0]
     cjk = regex.match(rf"[{_CJK}\u3000-\u303f]", text) is not None
     before = not (cjk or text[0] in ",.;:!?%)]}'-/+" or text.lower() == "n't")
@@ -120,7 +134,11 @@ def tokenize_turns(texts: Sequence[str], tokenizer: Any, lowercase: bool) -> Wor
     start, end = np.array([word for words in offsets for word in words], dtype=np.int64).reshape(-1, 2).T.copy()
     bounds = np.array([0, *accumulate(counts)])
     pause = np.array(pauses, dtype=np.int64)
-    return Words(bounds, turn, start, end, pause, token_ids, token_start, token_end, place, own_token)
+    quoted = np.zeros(len(turn), dtype=bool)
+    for text, low, high in zip(texts, bounds, bounds[1:], strict=False):
+        for passage in quotations(text):
+            quoted[slice(*low + start[low:high].searchsorted(passage))] = True
+    return Words(bounds, turn, start, end, pause, quoted, token_ids, token_start, token_end, place, own_token)
 
 
 def _tokenize(strings: list[str], tokenizer: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -64,6 +64,8 @@ def run(args: Namespace) -> int:
     resumed = f" ({kept:,} kept from before)" if kept else ""
     processes = f" Processes: {team.size}." if team.size > 1 else ""
     _say(f"Quads: {output.quads:,}. Conversations: {output.dialogues:,}{resumed}.{processes}")
+    if not (output.quads or args.topic):
+        _say('An opinion needs its product to be named. If the comments do not, add --topic "NAME".')
     if written := [str(each) for each in (args.output, args.report) if each]:
         _say(f"Wrote {' and '.join(written)}.")
     return SKIPPED if source.dialogues.summary.bad_records else 0

@@ -13,8 +13,10 @@ NAMES = {
     "submission_id post_id root",
     "id": "comment_id id cid 评论id",
     "parent_id": "parent_comment_id parent_id parent reply_to reply_to_id in_reply_to in_reply_to_id 父评论id",
-    "author": "author speaker user username author_name user_id creator_hash nickname by 用户昵称 昵称 作者",
+    "author": "author speaker user username author_name user_id creator_hash nickname by reviewer "
+    "reviewer_name 用户昵称 用户名 昵称 作者",
     "text": "text comment_text comment_body comment body content message review_text review 评论内容 评论 内容",
+    "topic": "product product_name product_title 商品名称 产品名称 商品 产品",
 }
 
 
@@ -57,7 +59,10 @@ class Columns:
     def no_text(self, names: Iterable[Any]) -> str:
         """Says that none of these names is that of the text."""
         wanted = self.chosen.get("text", "text")
-        return f"no {wanted!r} column among {_listed(names)}; name the one with the comments: --column text=NAME"
+        return (
+            f"no {wanted!r} column among {_listed(names)}; name the one with the comments: --column text=NAME "
+            '(a file without a header needs a first line such as "text")'
+        )
 
 
 def _listed(names: Iterable[Any], most: int = 20) -> str:

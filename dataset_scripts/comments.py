@@ -28,6 +28,7 @@ class Comment(NamedTuple):
     id: str | None
     author: str | None
     text: str
+    topic: str
 
 
 class CommentParser:
@@ -89,14 +90,24 @@ class CommentParser:
         if above:
             conversation = conversation or above.conversation
             parent = above.key if parent.lower() in NO_PARENT else parent
-        author = _author(values.get("author"))
+        author = _name(values.get("author"), "author")
         text = _body(cells, roles.get("text"), html, is_root=parent.lower() in NO_PARENT)
         self._count += 1
         if not key:  # the space keeps these apart from ids
             row = (parent, [cell for cell in cells.values() if not isinstance(cell, list | Mapping)])
             # Two people can write the same words, so without an id only a row with an author can be a repeat.
             key = f" {digest(row) if author else self._count}"
-        return Comment(place, number, conversation, key, parent, own or None, author, text)
+        return Comment(
+            place,
+            number,
+            conversation,
+            key,
+            parent,
+            own or None,
+            author,
+            text,
+            _name(values.get("topic"), "topic") or "",
+        )
 
 
 def digest(value: Any) -> str:
@@ -149,10 +160,10 @@ def _id(value: Any, role: str) -> str:
     return whole[1] if whole else name
 
 
-def _author(value: Any) -> str | None:
+def _name(value: Any, role: str) -> str | None:
     if isinstance(value, Mapping):
         value = next((value[key] for key in ("name", "username", "screen_name", "id") if value.get(key)), None)
-    name = _string(value, "author").strip()
+    name = _string(value, role).strip()
     return None if name in ("", *_DELETED) else name
 
 

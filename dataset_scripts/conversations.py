@@ -12,7 +12,8 @@ from .records import BadRecord
 _TABLES = """
 PRAGMA journal_mode = OFF;
 CREATE TABLE comments (
-    n INTEGER PRIMARY KEY, place, record, conversation, key, parent, id, author, text, UNIQUE (key, conversation));
+    n INTEGER PRIMARY KEY, place, record, conversation, key, parent, id, author, text, topic,
+    UNIQUE (key, conversation));
 CREATE INDEX by_conversation ON comments (conversation);
 CREATE TABLE links (n INTEGER PRIMARY KEY, above INTEGER);
 CREATE INDEX by_above ON links (above);
@@ -45,7 +46,7 @@ sized AS (
     SELECT *, conversation != '' AND sum(size) OVER same <= ? AS whole, min(first) OVER same AS earliest
     FROM trees WINDOW same AS (PARTITION BY conversation))
 SELECT CASE WHEN whole THEN earliest ELSE first END AS position, CASE WHEN whole THEN sized.conversation END AS name,
-    n, CASE WHEN n != root THEN above END AS above, place, record, parent, id, author, text
+    n, CASE WHEN n != root THEN above END AS above, place, record, parent, id, author, text, topic
 FROM sized JOIN roots USING (root) JOIN links USING (n) JOIN comments USING (n) ORDER BY position, n
 """
 
@@ -54,6 +55,7 @@ class Conversation(NamedTuple):
     place: str
     name: str
     turns: list[Turn]
+    topics: int  # the leading turns, which are no comments
     orphans: int
 
 
@@ -74,7 +76,9 @@ class ConversationStore:
         Raises:
             InputError: if a different comment has its id.
         """
-        if self._db.execute("INSERT OR IGNORE INTO comments VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", comment).rowcount:
+        if self._db.execute(
+            "INSERT OR IGNORE INTO comments VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", comment
+        ).rowcount:
             return True
         first = self._one(
             "SELECT * FROM comments WHERE key = ? AND conversation = ?", comment.key, comment.conversation
@@ -93,12 +97,15 @@ class ConversationStore:
         yield from self._break_cycles()
         for _, group in groupby(self._db.execute(_GROUP, (most_turns,)), key=lambda row: row["position"]):
             rows = list(group)
-            index = {row["n"]: at for at, row in enumerate(rows)}
             roots = [row for row in rows if row["above"] is None]
+            topics = list(dict.fromkeys(root["topic"] for root in roots if root["topic"]))
+            index = {key: at for at, key in enumerate([*topics, *(row["n"] for row in rows)])}
+            turns = [Turn(r["text"], r["author"], index.get(r["above"] or r["topic"]), r["id"]) for r in rows]
             yield Conversation(
                 rows[0]["place"],
                 rows[0]["name"] or self._tree_name(roots[0]),
-                [Turn(row["text"], row["author"], index.get(row["above"]), row["id"]) for row in rows],
+                [*map(Turn, topics), *turns],
+                len(topics),
                 sum(root["parent"].lower() not in NO_PARENT for root in roots),
             )
 

@@ -95,6 +95,7 @@ class DialogueReader:
                     try:
                         yield self._finished(parse_dialogue(Dialogue(found.turns, found.name)), found.name, store)
                         summary.orphans += found.orphans
+                        summary.comments -= found.topics
                     except InputError as error:
                         yield BadRecord(found.place, str(error))
         except UnicodeDecodeError:
@@ -146,7 +147,7 @@ def read_dialogues(
 
     Args:
         path: a JSON, JSON Lines, CSV, TSV, Parquet or xlsx file.
-        columns: the file's own names for any of `conversation_id`, `id`, `parent_id`, `author` and `text`.
+        columns: the file's own names for any of `conversation_id`, `id`, `parent_id`, `author`, `text` and `topic`.
         topic: the text of a turn to put above each conversation's roots, such as the product's name.
         labels: whether to check and keep the gold labels of dialogues that have them.
         on_error: called with the error of each bad record, which is then skipped. Without it, the error is raised.

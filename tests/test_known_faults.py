@@ -169,3 +169,19 @@ def test_empty_input_does_not_stop_a_run(pipe):
 def test_every_shape_of_reply_tree_works(scorer, parents):
     quads = [((0, "Pixel"), (max(parent, 0), "screen"), (turn, "dim"), "neg") for turn, parent in enumerate(parents)]
     assert_found(scorer, dialogue(["Pixel screen is dim"] * len(parents), parents, quads))
+
+
+@pytest.mark.parametrize(
+    ("text", "reported"),
+    [
+        ("> Pixel is great\n\nPixel is dim", ["dim"]),
+        ("Pixel is dim\n &gt;&gt;Pixel is great", ["dim"]),
+        ("Pixel is dim//@someone:Pixel is great", ["dim"]),
+        (">_< Pixel is great &amp; dim", ["great", "dim"]),
+        ("iPhone > Pixel: great, not dim", ["great", "dim"]),
+    ],
+)
+def test_a_quoted_opinion_is_not_the_speakers(make_model, text, reported):
+    quads = [((0, "Pixel"), None, (0, opinion), "pos") for opinion in ("great", "dim")]
+    found = through_grids(make_model()[1], dialogue([text], None, quads))
+    assert [quad["opinion"]["text"] for quad in found] == reported

@@ -90,7 +90,7 @@ class TrainingExamples(Dataset[Example]):
         if lost:
             logger.warning(
                 f"{lost} of {total} quads cannot be learned: no window holds all their spans, "
-                f"or one is longer than {max_span_words} words"
+                f"or one is longer than {max_span_words} words, or the opinion is quoted"
             )
 
 
@@ -101,5 +101,6 @@ def _reachable(section: Section, labels: Annotation[WordRange], max_span_words: 
         spans = [span for span in quad.spans if span is not None]
         edges = {edge for span in spans for edge in span}
         short = all(last - first < max_span_words for first, last in spans)
-        count += short and bool(section.owned[max(edges)]) and any(edges <= thread for thread in threads)
+        own_words = not section.source.quoted[section.words[quad.opinion[0]]]
+        count += own_words and short and bool(section.owned[max(edges)]) and any(edges <= thread for thread in threads)
     return count

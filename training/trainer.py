@@ -16,7 +16,7 @@ from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState,
 from transformers.trainer_utils import PredictionOutput
 from transformers.utils import PROCESSOR_NAME, SAFE_WEIGHTS_NAME
 
-from ..delta import DELTA_NAME, fingerprint, hub_revision
+from ..delta import DELTA_NAME, fingerprint, hub_revision, save_tokenizer
 from ..dialogue import Annotation, Dialogue, Span
 from ..dialogue_json import parse_dialogue, quad_json
 from ..extraction import annotate
@@ -249,6 +249,7 @@ class DMCATrainer(Trainer):
             config.base_encoder, config.base_revision = base_encoder, hub_revision(base_encoder)
             config.save_pretrained(folder)
             self.processor.to_json_file(folder / PROCESSOR_NAME)
+            save_tokenizer(self.processor.tokenizer, folder)
             save_file({name: tensor.half() for name, tensor in tensors.items()}, folder / DELTA_NAME)
             (folder / CARD_NAME).write_text(self.model.card, encoding="utf-8")
 

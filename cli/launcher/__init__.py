@@ -4,6 +4,7 @@ Installed as the top-level package `dmca_launcher`, and built on the standard li
 `dmca` imports transformers, which help and usage errors should not wait for.
 """
 
+import gc
 import os
 import sys
 from argparse import Namespace
@@ -33,7 +34,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(args: Namespace) -> int:
+    # Importing makes a million lasting objects. Searching them for garbage, then and at exit, takes most of a second.
+    gc.disable()
     command = import_module(f"dmca.cli.{args.command}")
+    gc.freeze()
+    gc.enable()
     try:
         status = command.run(args)
     except import_module("dmca").InputError as error:

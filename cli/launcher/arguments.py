@@ -32,7 +32,7 @@ def _extract(parser: ArgumentParser) -> None:
         default=[],
         type=_column,
         metavar="FIELD=NAME",
-        help="the column that holds conversation_id, id, parent_id, author or text, as in text=body; repeatable",
+        help="the column that holds conversation_id, id, parent_id, author, text or topic, as in text=body; repeatable",
     )
     parser.add_argument("--topic", help="what the comments are about, if the file lacks the post that says so")
     parser.add_argument(

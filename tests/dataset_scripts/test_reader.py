@@ -430,3 +430,16 @@ def test_the_sample():
 def test_diaasq_files_read_as_their_records_parse(shared):
     path = shared / "diaasq" / "jsons_zh" / "valid.json"
     assert list(read_dialogues(path, labels=True)) == list(map(parse_dialogue, json.loads(path.read_bytes())))
+
+
+def test_a_product_column_names_each_rows_topic(tmp_path):
+    path = tmp_path / "reviews.csv"
+    path.write_text(
+        "conversation_id,id,parent_id,Product,Review\ns,1,,Pixel,dim\ns,2,,Razr,slow\ns,3,2,Razr,yes\ns,4,,,hi\n"
+    )
+    reader = read_dialogues(path)
+    [turns] = [dialogue.turns for dialogue in reader]
+    expected = [("Pixel", None), ("Razr", None), ("dim", 0), ("slow", 1), ("yes", 3), ("hi", None)]
+    assert [(turn.text, turn.reply_to) for turn in turns] == expected
+    assert reader.summary.comments == 4
+    assert len(next(iter(read_dialogues(path, columns={"topic": ""}))).turns) == 4

@@ -112,6 +112,9 @@ def test_a_tuned_model_keeps_its_given_threshold_and_its_origin(recipe, tmp_path
     start = {"encoder": None, "model": str(tmp_path / "run/delta"), "output_dir": str(tmp_path / "tuned")}
     model = run_recipe(read_options(recipe(num_train_epochs=1, valid=str(many), threshold=0.77, **start))).model
     assert model.config.threshold == 0.77
+    assert quads(str(tmp_path / "tuned/model"), dtype="float32", threshold=0) == quads(
+        model, AutoProcessor.from_pretrained(tmp_path / "run/delta"), threshold=0
+    )
     assert "6 labelled dialogues" in model.card and "Invented talk." in model.card
 
 
