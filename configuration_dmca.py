@@ -40,7 +40,7 @@ class DMCAConfig(PreTrainedConfig):
     """
 
     model_type = "dmca"
-    sub_configs = {"encoder_config": AutoConfig}
+    sub_configs = {"encoder_config": AutoConfig}  # pyright: ignore[reportIncompatibleMethodOverride, reportAssignmentType]
 
     encoder_config: Any = None
     windows: str = "all"

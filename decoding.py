@@ -23,7 +23,7 @@ def section_labels(section: Section, labels: Annotation[Span]) -> Annotation[Wor
 
 def nearby_labels(sections: Sequence[Section], labels: Annotation[Span]) -> list[Annotation[Span]]:
     """For each section, the labels that may lie in it, so that none has to search those of a whole conversation."""
-    by_turn: defaultdict[int, Annotation[Span]] = defaultdict(Annotation)
+    by_turn: defaultdict[int, Annotation[Span]] = defaultdict(Annotation[Span])
     for role, spans in labels.mentions.items():
         for span in spans:
             by_turn[span.turn].mentions[role].add(span)

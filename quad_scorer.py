@@ -22,7 +22,7 @@ _FLOOR, _TRAINING_FLOOR = -5.0, -6.0  # the lowest mention logit of a candidate
 _NOISE = (
     1.5  # on the logits that choose candidates in training, where the model is otherwise too sure to meet near misses
 )
-_JOINT_FLOOR = -6.0  # the lowest log-probability of three mentions together that is worth judging
+_JOINT_FLOOR = -6.0  # a triple is judged if its mentions' joint log-probability and each pair's logit are above this
 _GAIN = 4  # on embeddings, which start too small and move too slowly beside linear layers
 _LOSS_SCALE = 0.05
 
@@ -76,9 +76,9 @@ class PairScorer(nn.Module):
 
 
 def _tuples(
-    candidates: Candidates, threads: Threads, roles: Sequence[int], floor: float
+    candidates: Candidates, threads: Threads, roles: Sequence[int], floor: float, allowed: Tensor | bool = True
 ) -> tuple[tuple[Tensor, ...], tuple[Tensor, Tensor, Tensor]]:
-    """Every tuple of candidates in `roles` that its thread judges, and whose mentions together are above `floor`.
+    """The `allowed` tuples of `roles` that their thread judges, and whose mentions together are above `floor`.
 
     Returns:
         Where the Q tuples are, as the thread and a column within each role, and the first three fields of `Judged`.
@@ -89,7 +89,7 @@ def _tuples(
         return [by_role[role].view(len(values), *(-1 if r == role else 1 for r in roles)) for role in roles]
 
     joint = sum(spread(candidates.log_prob.masked_fill(~candidates.real, -torch.inf)), torch.zeros(()))
-    thread, *columns = (joint > floor).nonzero().unbind(1)
+    thread, *columns = ((joint > floor) & allowed).nonzero().unbind(1)
 
     def pick(values: Tensor) -> Tensor:
         by_role = candidates.by_role(values)
@@ -197,16 +197,22 @@ class QuadScorer(nn.Module):
         # Unlikely candidates get little attention, so a span's state hardly depends on which of them were kept.
         presence = (0.5 * candidates.log_prob).masked_fill(~candidates.real, -torch.inf)
         spans = candidates.by_role(self.mixer(self.span_states(words, candidates), relations, presence))
-        (thread, *columns), triples = _tuples(candidates, threads, range(len(ROLES)), floor)
-        judged, pair_states = [], []
+        judged, states, linked = [], [], []
         for scorer, (left, right) in zip(self.pairs, PAIRS.values(), strict=True):
             related = candidates.by_role(candidates.by_role(relations)[left], 2)[right]
-            states, logits = scorer(spans[left], spans[right], related)
+            pair_states, logits = scorer(spans[left], spans[right], related)
             index, pairs = _tuples(candidates, threads, (left, right), floor)
             judged.append(Judged(*pairs, logits[index]))
-            cell = (thread * states.shape[1] + columns[left]) * states.shape[2] + columns[right]
-            pair_states.append(states.flatten(0, 2).index_select(0, cell))
-        logits = self.quad(pair_states[0] + pair_states[1] + pair_states[2]) + self.bias.weight
+            states.append(pair_states)
+            linked.append(logits > floor)
+
+        plausible = linked[0][..., None] & linked[1][:, :, None] & linked[2][:, None]
+        (thread, *columns), triples = _tuples(candidates, threads, range(len(ROLES)), floor, plausible)
+        ta, to, ao = (
+            each.flatten(0, 2).index_select(0, (thread * each.shape[1] + columns[i]) * each.shape[2] + columns[j])
+            for each, (i, j) in zip(states, PAIRS.values(), strict=True)
+        )
+        logits = self.quad(ta + to + ao) + self.bias.weight
         return [*judged, Judged(*triples, logits)]
 
     def decode(self, scores: Scores, maps: IndexMaps, threshold: float) -> list[Annotation[WordRange]]:

@@ -28,7 +28,7 @@ def inference(args: Namespace) -> None:
         stock = Baseline(language)
         stock.infer(dialogues[:1])
         baseline[language] = seconds(partial(stock.infer, dialogues))
-    inputs |= {"one short": [SHORT], "forum trees": forum_trees(5)}
+    inputs |= {"one short": [SHORT], "forum trees": forum_trees(3)}
 
     header(
         "Input",
@@ -47,10 +47,10 @@ def inference(args: Namespace) -> None:
             dmca.quantize(pipe.model)
         peak = matrix_speed(dtype)
         per_token = 2 * sum(p.numel() for p in pipe.model.encoder.encoder.parameters())
-        pipe(inputs["zh"][:2])
+        pipe(inputs["forum trees"][1:])
         for name, dialogues in inputs.items():
-            for windows in ("threads", "all") if name != "forum trees" else ("threads",):
-                repeats = 21 if name == "one short" else 3 if windows == "threads" else 1
+            for windows in ("threads", "all") if name in baseline else ("threads",):
+                repeats = 21 if name == "one short" else 1
                 total = seconds(partial(pipe, dialogues, windows=windows), repeats)
                 batches = [pipe.processor(dialogues[at : at + 4], windows) for at in range(0, len(dialogues), 4)]
                 model = sum(seconds(partial(pipe.model.predict, **batch), repeats) for batch in batches)
@@ -117,7 +117,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
     parser.add_argument("--data-dir", help="a local copy of DiaASQ")
     parser.add_argument("--model")
-    parser.add_argument("--dialogues", type=int, default=20, help="DiaASQ dialogues in each language")
+    parser.add_argument("--dialogues", type=int, default=10, help="DiaASQ dialogues in each language")
     arguments = parser.parse_args()
     for name in arguments.only:
         parts[name](arguments)

@@ -20,7 +20,7 @@ class Int8Product:
 
     def __init__(self, linear: nn.Linear) -> None:
         from onnx import TensorProto, helper, numpy_helper
-        from onnxruntime import InferenceSession, SessionOptions
+        from onnxruntime import InferenceSession, SessionOptions  # pyright: ignore[reportAttributeAccessIssue]
 
         outputs, inputs = linear.weight.shape
         blocks = functional.pad(linear.weight.detach(), (0, -inputs % _BLOCK)).unflatten(1, (-1, _BLOCK))
@@ -48,9 +48,9 @@ class Int8Product:
         model = helper.make_model(graph, opset_imports=operators, ir_version=9)
         self.session = InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
 
-    def __call__(self, states: Tensor) -> Tensor:
+    def __call__(self, input: Tensor) -> Tensor:
         """[1, T, in] to [1, T, out]."""
-        return torch.from_numpy(self.session.run(None, {"input": states.numpy()})[0])
+        return torch.from_numpy(self.session.run(None, {"input": input.numpy()})[0])
 
 
 def quantize(model: DMCAForQuadExtraction) -> DMCAForQuadExtraction:

@@ -130,7 +130,8 @@ def _prepare(options: dict[str, Any]) -> tuple[Recipe, DMCATrainer, str | None]:
         raise InputError(f"unknown recipe keys: {', '.join(remaining)}")
     if (recipe.encoder is None) == (recipe.model is None):
         raise InputError("a recipe names either an encoder or a model to start from")
-    args = DMCATrainingArguments(**{"tune_threshold": "threshold" not in config} | arguments)
+    arguments.setdefault("tune_threshold", "threshold" not in config)
+    args = DMCATrainingArguments(**arguments)
     train = [each for dialogues in recipe.load(recipe.train, "train").values() for each in dialogues]
     if not train:
         raise InputError("there is nothing to train on: name labelled dialogues with --train FILE")
