@@ -35,15 +35,16 @@ def nearby_labels(sections: Sequence[Section], labels: Annotation[Span]) -> list
     return [Annotation.union(by_turn[turn] for turn in sorted({part.turn for part in s.parts})) for s in sections]
 
 
+def is_reported(section: Section, quad: Quad[WordRange]) -> bool:
+    """False for a quad that another section reports, and for a quoted opinion."""
+    last = max(span[1] for span in quad.spans if span is not None)
+    return bool(section.owned[last]) and not section.source.quoted[section.words[quad.opinion[0]]]
+
+
 def section_spans(section: Section, found: Annotation[WordRange]) -> Annotation[Span]:
-    """A section's findings as character spans, without quoted opinions and the quads that another section reports."""
+    """A section's findings as character spans, with only the quads that it reports."""
     words = section.words
-    owned = [
-        quad
-        for quad in found.quads
-        if section.owned[max(span[1] for span in quad.spans if span is not None)]
-        and not section.source.quoted[words[quad.opinion[0]]]
-    ]
+    owned = [quad for quad in found.quads if is_reported(section, quad)]
     return Annotation(owned, found.mentions, found.pairs).map(lambda s: section.source.span(words[s[0]], words[s[1]]))
 
 

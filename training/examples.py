@@ -8,7 +8,7 @@ from typing import Any
 from torch.utils.data import Dataset
 from transformers.utils import logging
 
-from ..decoding import nearby_labels, section_labels
+from ..decoding import is_reported, nearby_labels, section_labels
 from ..dialogue import Annotation
 from ..dialogue_json import parse_dialogue
 from ..processing_dmca import DMCAProcessor
@@ -101,6 +101,5 @@ def _reachable(section: Section, labels: Annotation[WordRange], max_span_words: 
         spans = [span for span in quad.spans if span is not None]
         edges = {edge for span in spans for edge in span}
         short = all(last - first < max_span_words for first, last in spans)
-        own_words = not section.source.quoted[section.words[quad.opinion[0]]]
-        count += own_words and short and bool(section.owned[max(edges)]) and any(edges <= thread for thread in threads)
+        count += short and is_reported(section, quad) and any(edges <= thread for thread in threads)
     return count
