@@ -4,7 +4,7 @@ A span is named by one integer, `first word * W + words - 1`: its index in the f
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -79,6 +79,15 @@ class Candidates:
     def by_role(self, values: Tensor, dim: int = 1) -> tuple[Tensor, ...]:
         return values.split(self.counts, dim)
 
+    def roles(self) -> Tensor:
+        """[C] the role of each column."""
+        return torch.repeat_interleave(torch.tensor(self.counts, device=self.name.device))
+
+    def rescored(self, logits: Tensor) -> "Candidates":
+        """The same candidates, with their probabilities from mention `logits` [N, W, 3]."""
+        log_prob = torch.nn.functional.logsigmoid(logits.flatten(0, 1)[self.name, self.roles()])
+        return replace(self, log_prob=log_prob.masked_fill(self.name == NO_ASPECT, 0))
+
 
 def select_candidates(logits: Tensor, priority: Tensor, floor: float, threads: Threads) -> Candidates:
     """The spans of each role with the highest `priority` above `floor`. Both tensors are [N, W, 3].
@@ -101,14 +110,14 @@ def select_candidates(logits: Tensor, priority: Tensor, floor: float, threads: T
         place = places[:, role, :count] * real
         first, extra = place // width, place % width
         name = threads.words.gather(1, first) * width + extra
-        log_prob = torch.nn.functional.logsigmoid(logits.flatten(0, 1)[name, role])
-        column = [name, real, first, first + extra, log_prob]
+        column = [name, real, first, first + extra]
         if role == 1:
-            missing = (NO_ASPECT, True, 0, 0, 0.0)
+            missing = (NO_ASPECT, True, 0, 0)
             column = [torch.nn.functional.pad(each, (1, 0), value=v) for each, v in zip(column, missing, strict=True)]
         columns.append(column)
-    return Candidates(
-        [column[0].shape[1] for column in columns], *(torch.cat(each, 1) for each in zip(*columns, strict=True))
+    name, real, first, last = (torch.cat(each, 1) for each in zip(*columns, strict=True))
+    return Candidates([column[0].shape[1] for column in columns], name, real, first, last, torch.empty(0)).rescored(
+        logits
     )
 
 

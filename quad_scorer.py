@@ -13,18 +13,15 @@ from .configuration_dmca import DMCAConfig
 from .dialogue import PAIRS, ROLES, SENTIMENTS, Annotation
 from .layers import NoneBias
 from .mentions import MentionHead
-from .scorer_io import Judged, Scores, Targets, decode_scores
+from .scorer_io import LOSS_SCALE, Judged, Scores, Targets, decode_scores
 from .windows import WordRange
 from .words import PLACES
 
 _HEADS = 8
 _FLOOR, _TRAINING_FLOOR = -5.0, -6.0  # the lowest mention logit of a candidate
-_NOISE = (
-    1.5  # on the logits that choose candidates in training, where the model is otherwise too sure to meet near misses
-)
+_NOISE = 1.5  # on the logits that choose candidates in training, where the model is too sure to meet near misses
 _JOINT_FLOOR = -6.0  # a triple is judged if its mentions' joint log-probability and each pair's logit are above this
 _GAIN = 4  # on embeddings, which start too small and move too slowly beside linear layers
-_LOSS_SCALE = 0.05
 
 
 def _embed(table: nn.Embedding, features: Tensor) -> Tensor:
@@ -148,33 +145,29 @@ class QuadScorer(nn.Module):
         if targets is not None and self.training:
             priority = logits + _NOISE * torch.randn_like(logits) + 100 * targets.mentions
             floor, joint_floor = _TRAINING_FLOOR, -torch.inf
-        groups = [
-            self.judge(words, select_candidates(logits, priority, floor, threads), threads, logits, joint_floor)
-            for threads in Threads.of(maps, device).by_length()
-        ]
-        *pairs, triples = (Judged(*map(torch.cat, zip(*kind, strict=True))) for kind in zip(*groups, strict=True))
-
-        scores = Scores(mentions, pairs, triples)
+        groups = Threads.of(maps, device).by_length()
+        chosen = [(select_candidates(logits, priority, floor, threads), threads) for threads in groups]
+        scores = self.score(words, mentions, chosen, joint_floor)
         if targets is None:
             return scores, {}
 
-        binary_loss = functional.binary_cross_entropy_with_logits
         window = torch.as_tensor(np.repeat(np.arange(len(maps.windows)), maps.window_slots), device=device)
         in_windows = self.mentions(
             functional.gelu(self.word(slots) + spelling[slot_word]), window * count + runs[slot_word]
         )
-        window_gold = targets.mentions[slot_word] * (in_windows > -1e3)
-        quad_losses = functional.cross_entropy(triples.logits, targets.quads(triples.names), reduction="none")
-        thread_loss = quad_losses @ triples.share + sum(
-            binary_loss(each.logits, targets.pairs(kind, each.names), each.share, reduction="sum")
-            for kind, each in enumerate(pairs)
+        window_loss = functional.binary_cross_entropy_with_logits(
+            in_windows, targets.mentions[slot_word] * (in_windows > -1e3), slot_share[..., None], reduction="sum"
         )
-        losses = {
-            "window": binary_loss(in_windows, window_gold, slot_share[..., None], reduction="sum"),
-            "thread": thread_loss,
-            "dialogue": binary_loss(mentions, targets.mentions, reduction="sum"),
-        }
-        return scores, {stage: loss * _LOSS_SCALE / len(maps.sections) for stage, loss in losses.items()}
+        links = [targets.pairs(kind, each.names) for kind, each in enumerate(scores.pairs)]
+        sections = len(maps.sections)
+        dialogue, thread = scores.losses(targets.mentions, links, targets.quads(scores.triples.names), sections)
+        return scores, {"window": window_loss * LOSS_SCALE / sections, "thread": thread, "dialogue": dialogue}
+
+    def score(self, words: Tensor, mentions: Tensor, chosen: list[tuple[Candidates, Threads]], floor: float) -> Scores:
+        """Judge the `chosen` candidates of each group of threads. `words` is [N, H] and `mentions` is [N, W, 3]."""
+        groups = [self.judge(words, candidates, threads, mentions.detach(), floor) for candidates, threads in chosen]
+        *pairs, triples = (Judged(*map(torch.cat, zip(*kind, strict=True))) for kind in zip(*groups, strict=True))
+        return Scores(words, mentions, chosen, pairs, triples)
 
     def span_states(self, words: Tensor, candidates: Candidates) -> Tensor:
         """[B, C, D] from word states [N, H]: each candidate's first word, last word and mean, width and role."""
@@ -186,7 +179,7 @@ class QuadScorer(nn.Module):
         mean = functional.embedding_bag(members, words, (extra + 1).cumsum(0) - extra - 1)
         states = self.span(torch.cat([words[first], words[first + extra], mean], 1)) + _GAIN * self.width(extra)
         missing = candidates.name == NO_ASPECT
-        role = torch.repeat_interleave(torch.tensor(candidates.counts, device=device)).masked_fill(missing, len(ROLES))
+        role = candidates.roles().masked_fill(missing, len(ROLES))
         return states[column] * ~missing[..., None] + _GAIN * self.role(role)
 
     def judge(

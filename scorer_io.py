@@ -7,14 +7,16 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from .batching import IndexMaps
-from .candidates import NO_ASPECT
+from .candidates import NO_ASPECT, Candidates, Threads
 from .dialogue import PAIRS, ROLES, SENTIMENTS, Annotation, Quad
 from .windows import WordRange
 
 _MENTION_THRESHOLD, _PAIR_THRESHOLD = 0.4, 0.3
 _MENTION_POWER = 0.3
+LOSS_SCALE = 0.05
 
 
 class Judged(NamedTuple):
@@ -34,9 +36,20 @@ class Judged(NamedTuple):
 class Scores:
     """The quad scorer's output."""
 
+    words: Tensor  # [N, H] states
     mentions: Tensor  # [N, W, 3] logits
+    candidates: list[tuple[Candidates, Threads]]
     pairs: list[Judged]  # for each kind
     triples: Judged
+
+    def losses(self, mentions: Tensor, links: Sequence[Tensor], quads: Tensor, sections: int) -> tuple[Tensor, Tensor]:
+        """The mention loss and the pair and quad loss, against targets that are labels or probabilities."""
+        binary_loss = functional.binary_cross_entropy_with_logits
+        judged = functional.cross_entropy(self.triples.logits, quads, reduction="none") @ self.triples.share
+        for pairs, linked in zip(self.pairs, links, strict=True):
+            judged = judged + binary_loss(pairs.logits, linked, pairs.share, reduction="sum")
+        scale = LOSS_SCALE / sections
+        return scale * binary_loss(self.mentions, mentions, reduction="sum"), scale * judged
 
 
 def _keys(names: Tensor, spans: int) -> Tensor:

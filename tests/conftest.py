@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 import torch
-from samples import LABELLED, build_encoder_folder
+import yaml
+from samples import LABELLED, build_encoder_folder, write_jsonl
 
 from dmca import DMCAForQuadExtraction, DMCAProcessor
 
@@ -58,3 +59,34 @@ def model_folder(trained, tmp_path_factory):
     for part in trained:
         part.save_pretrained(folder)
     return folder
+
+
+@pytest.fixture
+def recipe(tmp_path, encoders):
+    """Writes a recipe for a tiny model, and returns its path."""
+    data = write_jsonl(tmp_path / "data.jsonl", [{**d, "id": f"{d['id']}{i}"} for i in range(2) for d in LABELLED])
+
+    def write(**changes):
+        options = {
+            "output_dir": str(tmp_path / "run"),
+            "encoder": encoders["xlm-roberta"],
+            "encoder_options": {"hidden_dropout_prob": 0.1},
+            "train": str(data),
+            "valid": str(data),
+            "quad_scorer": True,
+            "scorer_size": 32,
+            "grid_size": 16,
+            "rank": 4,
+            "num_train_epochs": 3,
+            "per_device_train_batch_size": 2,
+            "learning_rate": 1e-3,
+            "logging_steps": 1,
+            "bf16": False,
+            "use_cpu": True,
+            "disable_tqdm": True,
+        }
+        path = tmp_path / "recipe.yaml"
+        path.write_text(yaml.safe_dump(options | changes))
+        return path
+
+    return write

@@ -105,7 +105,9 @@ def test_decoding_sums_threads_and_calibrates_each_kind_of_quad(scorer):
     maps = scorer[1](["how", "Pixel screen is dim"])["maps"]
     complete, whole = [WIDTH, 2 * WIDTH, 3 * WIDTH + 1], [WIDTH, NO_ASPECT, 4 * WIDTH]
     scores = Scores(
+        words=torch.zeros(5, 1),
         mentions=torch.full((5, WIDTH, 3), -9.0),
+        candidates=[],
         pairs=[Judged(torch.zeros(0, 2, dtype=torch.long), torch.zeros(0, 2), torch.zeros(0), torch.zeros(0))] * 3,
         triples=Judged(
             torch.tensor([complete, whole, complete]),

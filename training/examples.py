@@ -21,6 +21,7 @@ logger = logging.get_logger("transformers.dmca")
 
 @dataclass
 class Example:
+    index: int
     section: Section
     windows: list[Window]
     labels: Annotation[WordRange]
@@ -69,11 +70,11 @@ class TrainingExamples(Dataset[Example]):
             labels = section_labels(section, dialogue.labels or Annotation())
         sampled = self.sampled_windows
         windows = section.windows(self.scales) if sampled is None else section.sample_windows(sampled, random)
-        return Example(section, windows, labels)
+        return Example(index, section, windows, labels)
 
     def collate(self, examples: list[Example]) -> dict[str, Any]:
         batch = self.processor.pack([each.section for each in examples], [each.windows for each in examples])
-        return {**batch, "labels": [each.labels for each in examples]}
+        return {**batch, "labels": [each.labels for each in examples], "indices": [each.index for each in examples]}
 
     def report(self, max_span_words: int) -> None:
         """Log the spans that are widened to whole words, and how many quads no window can hold."""

@@ -1,5 +1,6 @@
 """A whole training run, described by one flat YAML file."""
 
+import gc
 import hashlib
 import json
 from collections.abc import Sequence
@@ -27,6 +28,7 @@ from .trainer import DMCATrainer, DMCATrainingArguments
 _DIAASQ = "diaasq:"
 _PROCESSOR_OPTIONS = ("lowercase", "max_turns", "max_tokens")
 _RUN_NAME = "run.sha256"
+_SHARED_WITH_TEACHER = ("data_dir", "use_cpu", "bf16", "disable_tqdm")
 
 
 @dataclass
@@ -89,7 +91,8 @@ def read_options(path: str | Path, overrides: Sequence[str] = ()) -> dict[str, A
     }
     options |= given | changed
     if options.get("valid"):
-        options = {"eval_strategy": "epoch", "load_best_model_at_end": True, "metric_for_best_model": "f1"} | options
+        best = options.get("averaged_checkpoints", 1) == 1
+        options = {"eval_strategy": "epoch", "load_best_model_at_end": best, "metric_for_best_model": "f1"} | options
     # YAML reads no as false.
     options = {key: "no" if value is False and key.endswith("_strategy") else value for key, value in options.items()}
     return {key: _number(value) for key, value in options.items()}
@@ -141,6 +144,9 @@ def _prepare(options: dict[str, Any]) -> tuple[Recipe, DMCATrainer, str | None]:
     data = [[(d.turns, _sorted(d.labels)) for d in each] for each in (train, *valid.values())]
     checkpoint = _last_checkpoint(Path(str(args.output_dir)), [options, args.world_size, data])
 
+    if args.teacher and Path(args.teacher).suffix in (".yaml", ".yml"):
+        args.teacher = _train_teacher(args.teacher, options, Path(str(args.output_dir), "teacher"))
+
     set_seed(args.seed)
     if recipe.encoder:
         model = DMCAForQuadExtraction.from_encoder(recipe.encoder, recipe.encoder_options, **config)
@@ -149,6 +155,14 @@ def _prepare(options: dict[str, Any]) -> tuple[Recipe, DMCATrainer, str | None]:
         model = DMCAForQuadExtraction.from_pretrained(resolve_model(recipe.model), dtype=torch.float32, **config)
         processor = DMCAProcessor.from_pretrained(resolve_model(recipe.model), **processing)
     return recipe, DMCATrainer(model, args, processor, train, valid or None), checkpoint
+
+
+def _train_teacher(path: str, options: dict[str, Any], folder: Path) -> str:
+    """Run, or resume, a teacher's own recipe in `folder`, and return its model."""
+    shared = {key: options[key] for key in _SHARED_WITH_TEACHER if key in options}
+    run_recipe(read_options(path) | shared | {"output_dir": str(folder)}).accelerator.wait_for_everyone()
+    gc.collect()  # a Trainer holds its model in reference cycles
+    return str(folder / "model")
 
 
 def _sorted(labels: Annotation[Span] | None) -> Any:

@@ -10,10 +10,10 @@ from typing import Any
 
 import torch
 from accelerate.utils import gather_object
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
-from transformers.trainer_utils import PredictionOutput
+from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR, PredictionOutput
 from transformers.utils import PROCESSOR_NAME, SAFE_WEIGHTS_NAME
 
 from ..delta import DELTA_NAME, fingerprint, hub_revision, save_tokenizer
@@ -23,6 +23,7 @@ from ..extraction import annotate
 from ..hub_folder import CARD_NAME, model_card, save_folder
 from ..modeling_dmca import DMCAForQuadExtraction
 from ..processing_dmca import DMCAProcessor
+from .distillation import Teacher
 from .examples import TrainingExamples
 from .low_rank import add_factors, remove_factors
 from .model_card import data_section, write_card
@@ -33,7 +34,7 @@ _LOWEST_SCORE = 0.02
 _QUADS_TO_CALIBRATE = 100  # on fewer, a tuned threshold is noise
 _ARGUMENTS_ON_CARD = (
     "num_train_epochs per_device_train_batch_size gradient_accumulation_steps learning_rate head_learning_rate rank "
-    "warmup_steps weight_decay adam_beta2 sampled_windows swap_rate bf16 seed"
+    "warmup_steps weight_decay adam_beta2 sampled_windows swap_rate averaged_checkpoints bf16 seed"
 )
 _CONFIG_ON_CARD = "quad_scorer aggregation alpha eta zeta dialogue_weight windows threshold"
 
@@ -48,6 +49,8 @@ class DMCATrainingArguments(TrainingArguments):
         default=None, metadata={"help": "Quad scorer: train on each thread and this many of its smaller windows."}
     )
     swap_rate: float = field(default=0.0, metadata={"help": "The share of dialogues whose target names are swapped."})
+    averaged_checkpoints: int = field(default=1, metadata={"help": "End with the mean of this many last checkpoints."})
+    teacher: str | None = field(default=None, metadata={"help": "Quad scorer: a model to distil, beside the labels."})
     tune_threshold: bool = field(default=True, metadata={"help": "Quad scorer: fit the threshold when training ends."})
 
 
@@ -85,6 +88,12 @@ class DMCATrainer(Trainer):
         config = model.config
         if args.sampled_windows is not None and not config.quad_scorer:
             raise ValueError("sampled_windows is for the quad scorer: the grids' aggregation needs every window")
+        if args.teacher and args.swap_rate:
+            raise ValueError("swap_rate cannot be used with a teacher, which reads each dialogue once")
+        if args.averaged_checkpoints > 1:
+            if args.load_best_model_at_end or args.save_strategy == "no":
+                raise ValueError("averaged_checkpoints needs a save_strategy, and excludes load_best_model_at_end")
+            args.save_total_limit = args.save_total_limit and max(args.save_total_limit, args.averaged_checkpoints + 1)
         args.remove_unused_columns = False
         args._n_gpu = min(args.n_gpu, 1)  # DataParallel would cut the packed input; more GPUs take more processes
         scales = "all" if config.quad_scorer or config.aggregation != "concat" else "threads"
@@ -98,6 +107,8 @@ class DMCATrainer(Trainer):
         self.add_callback(_FollowEpoch(self.examples))
         self._stage_losses: defaultdict[str, list[Tensor]] = defaultdict(list)
         self._earlier_card = model_card(model)
+        self._dtype = torch.bfloat16 if args.bf16 else torch.float32
+        self._teacher = Teacher(args.teacher, model, self.processor, self._dtype) if args.teacher else None
         self._delta: tuple[dict[str, Tensor], str] | None = None
 
     def train(self, *args: Any, card: Mapping[str, Any] | None = None, **kwargs: Any) -> Any:
@@ -105,10 +116,14 @@ class DMCATrainer(Trainer):
 
         `card` holds arguments for `create_model_card`.
         """
+        if self._teacher and not self._teacher.read:
+            self._teacher.prepare(self.model, [section for _, section, _, _ in self.examples.items])
         if self.args.rank:
-            add_factors(self.model, self.args.rank, torch.bfloat16 if self.args.bf16 else torch.float32)
+            add_factors(self.model, self.args.rank, self._dtype)
         try:
             output = super().train(*args, **kwargs)
+            if self.args.averaged_checkpoints > 1:
+                self._average_checkpoints()
             if self.args.rank:
                 frozen = {name: p for name, p in self.model.encoder.named_parameters() if not p.requires_grad}
                 self._delta = self._trained_tensors(), fingerprint(frozen)
@@ -120,6 +135,15 @@ class DMCATrainer(Trainer):
         self.create_model_card(**card or {})
         self.accelerator.unwrap_model(self.model, keep_fp32_wrapper=False).eval()
         return output
+
+    def _average_checkpoints(self) -> None:
+        self.accelerator.wait_for_everyone()
+        folders = Path(self.args.output_dir).glob(f"{PREFIX_CHECKPOINT_DIR}-[0-9]*")
+        by_step = {int(folder.name.rpartition("-")[2]): folder for folder in folders}
+        steps = sorted(step for step in by_step if step <= self.state.global_step)[-self.args.averaged_checkpoints :]
+        saved = [load_file(by_step[step] / SAFE_WEIGHTS_NAME) for step in steps]
+        means = {name: torch.stack([tensors[name] for tensors in saved]).mean(0) for name in self._trained_tensors()}
+        self.model.load_state_dict(means, strict=False)
 
     def create_optimizer(self, model: Any = None) -> Any:
         if self.optimizer is None:
@@ -140,10 +164,14 @@ class DMCATrainer(Trainer):
     def compute_loss(
         self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None
     ) -> Any:
-        outputs = model(**inputs)
-        for stage, loss in outputs.stage_losses.items():
-            self._stage_losses[stage].append(loss.detach())
-        return (outputs.loss, outputs) if return_outputs else outputs.loss
+        outputs = model(inputs["input_ids"], inputs["maps"], inputs["labels"])
+        loss, stages = outputs.loss, outputs.stage_losses
+        if self._teacher:
+            loss, taught = self._teacher.loss(loss, self.model.head, outputs.logits, inputs["indices"])
+            stages = stages | taught
+        for stage, value in stages.items():
+            self._stage_losses[stage].append(value.detach())
+        return (loss, outputs) if return_outputs else loss
 
     def floating_point_ops(self, inputs: Any) -> int:
         return 0

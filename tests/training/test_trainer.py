@@ -20,37 +20,6 @@ from dmca.training.recipe import read_options, run_recipe
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-@pytest.fixture
-def recipe(tmp_path, encoders):
-    """Writes a recipe for a tiny model, and returns its path."""
-    data = write_jsonl(tmp_path / "data.jsonl", [{**d, "id": f"{d['id']}{i}"} for i in range(2) for d in LABELLED])
-
-    def write(**changes):
-        options = {
-            "output_dir": str(tmp_path / "run"),
-            "encoder": encoders["xlm-roberta"],
-            "encoder_options": {"hidden_dropout_prob": 0.1},
-            "train": str(data),
-            "valid": str(data),
-            "quad_scorer": True,
-            "scorer_size": 32,
-            "grid_size": 16,
-            "rank": 4,
-            "num_train_epochs": 3,
-            "per_device_train_batch_size": 2,
-            "learning_rate": 1e-3,
-            "logging_steps": 1,
-            "bf16": False,
-            "use_cpu": True,
-            "disable_tqdm": True,
-        }
-        path = tmp_path / "recipe.yaml"
-        path.write_text(yaml.safe_dump(options | changes))
-        return path
-
-    return write
-
-
 def quads(model, processor=None, **options):
     pipe = pipeline("dialogue-quad-extraction", model=model, processor=processor, trust_remote_code=True, **options)
     return pipe(LABELLED)
@@ -94,6 +63,13 @@ def test_the_best_checkpoint_is_kept(recipe, tmp_path, monkeypatch):
     assert torch.equal(
         load_file(tmp_path / "run/model/model.safetensors")["head.word.weight"], best["head.word.weight"]
     )
+
+
+def test_the_last_checkpoints_are_averaged(recipe, tmp_path):
+    run_recipe(read_options(recipe(num_train_epochs=5, averaged_checkpoints=3, save_total_limit=1)))
+    last = [load_file(tmp_path / f"run/checkpoint-{step}/model.safetensors") for step in (9, 12, 15)]
+    expected = {name: (sum(each[name] for each in last) / 3).half() for name in last[0]}
+    torch.testing.assert_close(load_file(tmp_path / "run/delta/delta.safetensors"), expected)
 
 
 def test_calibration_and_card(recipe, tmp_path):
@@ -155,6 +131,7 @@ def test_extraction_output_can_be_corrected_and_learned(model_folder, tmp_path):
         (["--aggregation", "sum"], "aggregation must be"),
         (["--alpha", "much"], "alpha"),
         (["--train", "[]"], "nothing to train on"),
+        (["--averaged_checkpoints", "2", "--save_strategy", "no"], "needs a save_strategy"),
     ],
 )
 def test_bad_recipes(recipe, overrides, message):
@@ -169,10 +146,12 @@ def test_another_run_is_not_resumed_or_overwritten(recipe):
 
 
 @pytest.mark.parametrize("path", sorted((EXAMPLES / "recipes").glob("*.yaml")), ids=lambda path: path.stem)
-def test_shipped_recipes_run(path, recipe, model_folder):
+def test_shipped_recipes_run(path, recipe, model_folder, encoders):
     tiny = yaml.safe_load(recipe().read_text())
     options = read_options(path) | {key: tiny[key] for key in ("output_dir", "train", "valid")} | {"max_steps": 1}
     start = {"encoder": tiny["encoder"], "grid_size": 16} if "encoder" in options else {"model": str(model_folder)}
+    if "teacher" in options:
+        start |= {"teacher": str(model_folder), "encoder": encoders["bert"], "scorer_size": 32}
     assert run_recipe(options | start).state.global_step == 1
 
 

@@ -1,0 +1,61 @@
+import copy
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from samples import LABELLED, said, write_jsonl
+
+import dmca
+from dmca.training.distillation import Teacher
+from dmca.training.recipe import read_options, run_recipe
+
+
+def test_a_copy_of_the_teacher_has_nothing_to_learn_from_it(trained, model_folder):
+    student, processor = copy.deepcopy(trained[0]).train(), trained[1]
+    sections = processor(LABELLED)["maps"].sections
+    teacher = Teacher(str(model_folder), student, processor, torch.float32)
+    teacher.prepare(student, sections)
+
+    def gradient(indices):
+        scores = student(**processor([LABELLED[i] for i in indices], windows="threads")).logits
+        loss, terms = teacher.loss(torch.zeros(()), student.head, scores, indices)
+        assert terms["soft"] > 0
+        return torch.cat([each.flatten() for each in torch.autograd.grad(loss, student.head.quad.parameters())]).norm()
+
+    assert gradient([2, 0]) < 1e-3
+    student.head.bias.weight.data[0, 0] -= 3
+    assert gradient([2, 0]) > 1e-2
+
+
+def test_the_student_learns_what_only_the_teacher_knows(recipe, model_folder, encoders, tmp_path):
+    unlabelled = write_jsonl(tmp_path / "silent.jsonl", [{**record, "quads": []} for record in LABELLED])
+    rates = {"learning_rate": 1e-2, "head_learning_rate": 3e-3, "num_train_epochs": 40, "save_strategy": "no"}
+    start = {"teacher": str(model_folder), "encoder": encoders["bert"], "encoder_options": {}, "head_dropout": 0.0}
+    trainer = run_recipe(read_options(recipe(train=str(unlabelled), valid=[], threshold=0.1, **rates, **start)))
+    for record, found in zip(LABELLED, trainer.predict(LABELLED).predictions, strict=True):
+        assert said(found) == said(record["quads"])
+
+
+def test_a_teacher_that_is_a_recipe_is_trained_first_and_once(recipe, tmp_path):
+    teacher = recipe(num_train_epochs=2, averaged_checkpoints=2).rename(tmp_path / "teacher.yaml")
+    options = read_options(recipe(teacher=str(teacher), num_train_epochs=1))
+    run_recipe(options)
+    checkpoint, model = (tmp_path / "run/teacher" / name / "model.safetensors" for name in ("checkpoint-6", "model"))
+    written, weights = checkpoint.stat().st_mtime_ns, load_file(model)
+    run_recipe(options)
+    assert checkpoint.stat().st_mtime_ns == written
+    torch.testing.assert_close(load_file(model), weights, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "same vocabulary"),
+        ({"quad_scorer": False}, "both need the quad scorer"),
+        ({"scorer_size": 64}, "scorer_size must be the teacher's, 32"),
+        ({"swap_rate": 0.5}, "swap_rate"),
+    ],
+)
+def test_a_teacher_that_does_not_fit_is_refused(recipe, model_folder, options, message):
+    with pytest.raises(dmca.InputError, match=message):
+        run_recipe(read_options(recipe(teacher=str(model_folder), **options)))
