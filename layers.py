@@ -1,7 +1,14 @@
 """Small layers that the encoder and the heads share."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import torch
 from torch import Tensor, nn
+
+from .hardware import has_onednn
+
+_Layer = TypeVar("_Layer", bound=nn.Module)
 
 
 def rotate(states: Tensor, positions: Tensor) -> Tensor:
@@ -19,6 +26,27 @@ class NoneBias(nn.Module):
         super().__init__()
         self.start = [start] * rows
         self.weight = nn.Parameter(torch.tensor(self.start))
+
+
+class OneDnnLinear(nn.Linear):
+    """For inference on a CPU, calls oneDNN directly. Torch's own route, through MKL, gets half the speed from AMD's."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if (
+            input.is_cpu
+            and has_onednn(input.dtype)
+            and not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"))
+        ):
+            return torch.ops.mkldnn._linear_pointwise(input, self.weight, self.bias, "none", [], "")
+        return super().forward(input)
+
+
+def replace_layers(model: nn.Module, kind: type[_Layer], make: Callable[[_Layer], nn.Module]) -> None:
+    """Put `make(layer)` in the place of every layer of that `kind`."""
+    for parent in list(model.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, kind):
+                setattr(parent, name, make(child))
 
 
 class ByteDropout(nn.Dropout):

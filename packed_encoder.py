@@ -8,11 +8,12 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import AttentionInterface, AutoModel, PreTrainedConfig, PreTrainedModel
 
-from .layers import ByteDropout
+from .layers import ByteDropout, OneDnnLinear, replace_layers
 
 ENCODER_TYPES = ("bert", "roberta", "xlm-roberta")
 _ATTENTION = "dmca_packed"
 _CPU_PASS_TOKENS = 1024  # a longer pass outgrows the cache, and asks the system for fresh memory in every layer
+_SHORT_WINDOW = 48
 _ROUND_TO = 32  # few distinct shapes: the CPU's matrix library compiles and keeps a kernel for each
 
 
@@ -31,9 +32,8 @@ def first_position(config: PreTrainedConfig) -> int:
 def build_encoder(config: PreTrainedConfig) -> PreTrainedModel:
     AttentionInterface.register(_ATTENTION, _attend_within_windows)
     encoder = AutoModel.from_config(config, add_pooling_layer=False, attn_implementation=_ATTENTION)
-    for module in list(encoder.modules()):
-        if isinstance(getattr(module, "dropout", None), torch.nn.Dropout):
-            module.dropout = ByteDropout(module.dropout.p)
+    replace_layers(encoder, torch.nn.Dropout, lambda old: ByteDropout(old.p))
+    replace_layers(encoder, torch.nn.Linear, lambda old: OneDnnLinear(old.in_features, old.out_features))
     return encoder
 
 
@@ -89,9 +89,8 @@ def _attend_within_windows(
     outputs = []
     for shape, *group in zip(window_shapes, *groups, strict=True):
         q, k, v = (states.unflatten(0, shape).transpose(1, 2) for states in group)
-        if (
-            q.requires_grad and q.device.type == "cpu"
-        ):  # there the fused kernel's backward pass takes four times as long
+        # On a CPU the fused kernel is slower in its backward pass, and in bf16 on all but short windows.
+        if q.is_cpu and (q.requires_grad or (q.dtype == torch.bfloat16 and shape[1] > _SHORT_WINDOW)):
             attended = functional.dropout((q * scaling @ k.mT).softmax(-1), dropout) @ v
         else:
             attended = functional.scaled_dot_product_attention(q, k, v, dropout_p=dropout, scale=scaling)

@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 from sys import executable
@@ -18,7 +17,7 @@ from workloads import SHORT, diaasq, forum_trees, write_lines
 
 import dmca
 from dmca.checkpoints import resolve_model
-from dmca.hardware import has_bf16
+from dmca.hardware import has_bf16, has_onednn
 
 
 def inference(args: Namespace) -> None:
@@ -40,7 +39,7 @@ def inference(args: Namespace) -> None:
         "Of matrix speed",
         "Baseline / pipeline",
     )
-    for precision in ["bfloat16"] * has_bf16() + ["float32"] + ["int8"] * bool(find_spec("onnxruntime")):
+    for precision in ["bfloat16"] * has_bf16() + ["float32"] + ["int8"] * has_onednn(torch.int8):
         dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
         pipe: Any = pipeline("dialogue-quad-extraction", model=resolve_model(args.model), dtype=dtype, device="cpu")
         if precision == "int8":

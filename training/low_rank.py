@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..delta import merge_factors
+from ..layers import OneDnnLinear, replace_layers
 from ..modeling_dmca import DMCAForQuadExtraction
 
 
@@ -27,23 +28,20 @@ class LowRankLinear(nn.Module):
         narrow = functional.linear(rows, self.factor_down)
         return output.addmm_(narrow, self.factor_up.to(output.dtype).T).unflatten(0, states.shape[:-1])
 
+    def merged(self) -> nn.Linear:
+        plain = OneDnnLinear(self.weight.shape[1], self.weight.shape[0], device="meta")
+        merged = merge_factors(self.state_dict(prefix="."), torch.float32)
+        plain.load_state_dict({key[1:]: tensor.float() for key, tensor in merged.items()}, assign=True)
+        return plain
+
 
 def add_factors(model: DMCAForQuadExtraction, rank: int, frozen_dtype: torch.dtype) -> None:
     """Freeze the encoder in `frozen_dtype`, and give each of its linear layers fp32 factors."""
     model.encoder.requires_grad_(False).to(frozen_dtype)  # pyright: ignore[reportArgumentType]
-    for parent in list(model.encoder.modules()):
-        for name, child in parent.named_children():
-            if isinstance(child, nn.Linear):
-                setattr(parent, name, LowRankLinear(child, rank))
+    replace_layers(model.encoder, nn.Linear, lambda frozen: LowRankLinear(frozen, rank))
 
 
 def remove_factors(model: DMCAForQuadExtraction) -> None:
     """Merge the factors into their matrices, which leaves an ordinary fp32 encoder."""
-    for parent in list(model.encoder.modules()):
-        for name, child in parent.named_children():
-            if isinstance(child, LowRankLinear):
-                plain = nn.Linear(child.weight.shape[1], child.weight.shape[0], device="meta")
-                merged = merge_factors(child.state_dict(prefix="."), torch.float32)
-                plain.load_state_dict({key[1:]: tensor.float() for key, tensor in merged.items()}, assign=True)
-                setattr(parent, name, plain)
+    replace_layers(model.encoder, LowRankLinear, LowRankLinear.merged)
     model.float().requires_grad_(True)

@@ -1,58 +1,49 @@
-"""int8 inference for CPUs without bf16: ONNX Runtime multiplies the encoder's matrices, and all else stays as it is."""
-
-from importlib.util import find_spec
-from typing import Any
+"""int8 inference for CPUs without bf16: oneDNN multiplies the encoder's matrices, and all else stays as it is."""
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from ..dialogue import InputError
+from ..hardware import cpu_has, has_onednn
 from ..modeling_dmca import DMCAForQuadExtraction
+from ..packed_encoder import encode_windows
 
-# Weights and states have a scale for each block of this many inputs. With one for a whole row, the encoder's few very
-# large features would leave no precision to the others.
-_BLOCK = 128
+_PROBE_WINDOWS = [32] * 8
+_COMMON_TOKENS = 20_000
 
 
 class Int8Product:
-    """Stands in for a linear layer's `forward`."""
+    """Stands in for a linear layer's `forward`. Each token and each output has a scale of its own.
 
-    def __init__(self, linear: nn.Linear) -> None:
-        from onnx import TensorProto, helper, numpy_helper
-        from onnxruntime import InferenceSession, SessionOptions  # pyright: ignore[reportAttributeAccessIssue]
+    The encoder has a few very large features, which would leave no precision to the others. So each input is centred,
+    and hands the square root of its range to the weights (as in SmoothQuant), both judged from `sample` [T, in].
+    """
 
-        outputs, inputs = linear.weight.shape
-        blocks = functional.pad(linear.weight.detach(), (0, -inputs % _BLOCK)).unflatten(1, (-1, _BLOCK))
-        scales = blocks.abs().amax(2, keepdim=True).clamp(min=1e-12) / 127
-        constants = {
-            "weight": ((blocks / scales).round() + 128).to(torch.uint8),
-            "scales": scales.flatten(),
-            "bias": linear.bias.detach(),
-        }
-        shape: dict[str, Any] = {"K": inputs, "N": outputs, "bits": 8, "block_size": _BLOCK}
-        names = ["input", "weight", "scales", "", "", "bias"]
-        node = helper.make_node("MatMulNBits", names, ["output"], domain="com.microsoft", accuracy_level=4, **shape)
-        graph = helper.make_graph(
-            [node],
-            "linear",
-            [helper.make_tensor_value_info("input", TensorProto.FLOAT, [1, None, inputs])],
-            [helper.make_tensor_value_info("output", TensorProto.FLOAT, [1, None, outputs])],
-            [numpy_helper.from_array(tensor.numpy(), name) for name, tensor in constants.items()],
-        )
-        operators = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-        options = SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
-        options.enable_cpu_mem_arena = False  # every layer would keep its own
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        model = helper.make_model(graph, opset_imports=operators, ir_version=9)
-        self.session = InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    def __init__(self, linear: nn.Linear, sample: Tensor) -> None:
+        mean = sample.mean(0)
+        ranges = (sample - mean).abs().amax(0)
+        self.factor = ranges.maximum(ranges.median()).clamp(min=1e-6).rsqrt()
+        self.shift, self.bias = -mean * self.factor, linear.bias + linear.weight @ mean
+        weight = linear.weight / self.factor
+        # Without VNNI two products are added in 16 bits, which full-range weights would overflow.
+        largest = 127 if cpu_has("avx512_vnni", "avx_vnni") else 63
+        scales = weight.abs().amax(1).clamp(min=1e-12) / largest
+        packed = torch.ops.onednn.qlinear_prepack((weight / scales[:, None]).round().to(torch.int8), None)
+        self.weight = packed, scales, torch.zeros(len(scales), dtype=torch.long)
 
-    def __call__(self, input: Tensor) -> Tensor:
+    @torch.no_grad()
+    def forward(self, input: Tensor) -> Tensor:
         """[1, T, in] to [1, T, out]."""
-        return torch.from_numpy(self.session.run(None, {"input": input.numpy()})[0])
+        rows = torch.addcmul(self.shift, input[0], self.factor)
+        scales = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp(min=1e-12) / 127
+        rounded = rows.div_(scales).add_(128.5).to(torch.uint8)
+        output = torch.ops.onednn.qlinear_pointwise(
+            rounded, 1.0, 128, *self.weight, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return torch.addcmul(self.bias, output, scales, out=output)[None]
 
 
+@torch.no_grad()
 def quantize(model: DMCAForQuadExtraction) -> DMCAForQuadExtraction:
     """Make a model on the CPU run its encoder in int8, for inference. It still holds, and saves, its float32 weights.
 
@@ -60,11 +51,19 @@ def quantize(model: DMCAForQuadExtraction) -> DMCAForQuadExtraction:
         >>> pipe = pipeline("dialogue-quad-extraction", dtype="float32", device="cpu")
         >>> quantize(pipe.model)
     """
-    if not (find_spec("onnx") and find_spec("onnxruntime")):
-        raise InputError('int8 needs the extra: pip install ".[int8]"')
-    if model.device.type != "cpu":
-        raise InputError("int8 runs on the CPU only")
-    for layer in model.float().encoder.modules():
-        if isinstance(layer, nn.Linear):
-            layer.forward = Int8Product(layer)
+    if model.device.type != "cpu" or not has_onednn(torch.int8):
+        raise InputError("int8 runs only on an x86 CPU with AVX2")
+    encoder, products = model.float().eval().encoder, {}
+
+    def measure(layer: nn.Linear, inputs: tuple[Tensor]) -> None:
+        products[layer] = Int8Product(layer, inputs[0][0])
+
+    # The large features are the same whatever is read, so random tokens show them.
+    vocabulary, seeded = min(encoder.config.vocab_size, _COMMON_TOKENS), torch.Generator().manual_seed(0)
+    hooks = [layer.register_forward_pre_hook(measure) for layer in encoder.modules() if isinstance(layer, nn.Linear)]
+    encode_windows(encoder, torch.randint(vocabulary, (sum(_PROBE_WINDOWS),), generator=seeded), _PROBE_WINDOWS)
+    for hook in hooks:
+        hook.remove()
+    for layer, product in products.items():
+        layer.forward = product.forward
     return model

@@ -7,6 +7,23 @@ from samples import LABELLED, dialogue, said, write_jsonl
 from transformers import pipeline
 
 import dmca
+from dmca.hardware import has_onednn
+from dmca.training import quantization
+
+pytestmark = pytest.mark.skipif(not has_onednn(torch.int8), reason="int8 needs an x86 CPU with AVX2")
+
+
+@pytest.mark.parametrize("vnni", [True, False])
+def test_a_huge_feature_leaves_precision_to_the_others(monkeypatch, vnni):
+    if not vnni:
+        monkeypatch.setattr(quantization, "cpu_has", lambda *features: False)
+    torch.manual_seed(0)
+    linear, states = torch.nn.Linear(128, 64).requires_grad_(False), torch.randn(2, 1, 64, 128)
+    states[..., 5] = 300 + 10 * states[..., 5]
+    states[1, 0, 0] = 0
+    actual, expected = quantization.Int8Product(linear, states[0, 0]).forward(states[1]), linear(states[1])
+    assert 0 < (actual - expected)[0, 1:].std() < 0.03 * expected[0, 1:].std(0).mean()
+    assert actual.isfinite().all()
 
 
 def test_int8_agrees_with_fp32_on_any_number_of_turns(model_folder, tmp_path):
