@@ -1,0 +1,126 @@
+"""Reading JSON: dialogues, and the exports of sites."""
+
+import json
+
+import pytest
+from reading import LABELLED, OBJECTS, as_csv, as_lines, trees, turns
+from reading import read as read
+
+from dmca.dataset_scripts import json_files
+from dmca.dataset_scripts.reader import ReadSummary, read_dialogues
+from dmca.dialogue import Turn
+from dmca.dialogue_json import parse_dialogue, quad_json, turns_json
+
+
+def reddit(kind, **data):
+    return {"kind": kind, "data": data}
+
+
+def listing(*children):
+    return reddit("Listing", after=None, children=list(children))
+
+
+POST = {"id": "p", "author": "op", "title": "Pixel 9", "selftext": "Thoughts?"}
+GONE = {"id": "c", "parent_id": "t3_p", "link_id": "t3_p", "author": "[deleted]", "body": "[removed]"}
+REPLY = {"id": "d", "parent_id": "t1_c", "link_id": "t3_p", "author": "bo", "body": "good"}
+COLUMNS = list(POST | GONE)
+REDDIT = {
+    "dump.jsonl": as_lines([POST, GONE, REPLY]),
+    "table.csv": as_csv([COLUMNS, *([row.get(name) for name in COLUMNS] for row in (POST, GONE, REPLY))]),
+    "api.json": json.dumps(
+        [
+            listing(reddit("t3", **POST)),
+            listing(
+                reddit("t1", **GONE, replies=listing(reddit("t1", **REPLY, replies=""))),
+                reddit("more", id="e", parent_id="t3_p", children=["e", "f"]),
+            ),
+        ]
+    ),
+}
+
+
+@pytest.mark.parametrize("name", REDDIT)
+def test_reddit(read, name):
+    dialogues = read(name, REDDIT[name])
+    assert turns(dialogues) == {
+        "p": [Turn("Pixel 9\n\nThoughts?", "op", None, "p"), Turn("", None, 0, "c"), Turn("good", "bo", 1, "d")]
+    }
+    assert dialogues.summary == ReadSummary(comments=3)
+
+
+def test_hacker_news(read):
+    reply = {"id": 3, "parent_id": 2, "author": "bo", "text": '<p>It&#x27;s <i>slow</i><p>&lt;b&gt; <a href="u">x</a>'}
+    gone = {"id": 2, "parent_id": 1, "story_id": 1, "type": "comment", "author": None, "text": None}
+    story = {"id": 1, "type": "story", "title": "Pixel <9>", "text": None, "children": [gone | {"children": [reply]}]}
+    assert trees(read("hn.json", json.dumps(story))) == {"1": [("Pixel <9>", None), ("", 0), ("It's slow\n\n<b> x", 1)]}
+
+
+@pytest.mark.parametrize("save", [as_lines, lambda comments: json.dumps({"comments": comments}, indent=4)])
+def test_youtube(read, save):
+    comments = [{"cid": cid, "text": cid, "author": "@a", "replies": "1"} for cid in ("Ug1", "Ug2", "Ug1.9x")]
+    assert trees(read("y.json", save(comments))) == {"Ug1": [("Ug1", None), ("Ug1.9x", 0)], "Ug2": [("Ug2", None)]}
+
+
+@pytest.mark.parametrize(
+    ("header", "top"),
+    [
+        (["note_id", "comment_id", "parent_comment_id", "user_id", "content"], "11"),
+        (["video_id", "comment_id", "parent_comment_id", "creator_hash", "content"], "0"),
+        (["conversation_id", "id", "reply-to", "speaker", "text"], None),
+        (["root", "id", "reply_to", "user", "text"], None),
+    ],
+)
+def test_mediacrawler_and_convokit(read, header, top):
+    rows = [["5", "11", top, "u", "a"], ["5", "12", "11", "v", ""]]
+    dialogues = read("c.jsonl", as_lines(dict(zip(header, row, strict=True)) | {"title": "t"} for row in rows))
+    assert turns(dialogues) == {"5": [Turn("a", "u", None, "11"), Turn("", "v", 0, "12")]}
+    assert dialogues.summary.orphans == 0
+
+
+def test_dialogue_ids_are_present_and_unique(read):
+    first, other = ({"id": 7, "turns": [{"text": text}]} for text in "ab")
+    diaasq = {"doc_id": "z", "sentences": ["c", "d"], "replies": [-1, 0]}
+    dialogues = read("d.jsonl", as_lines([first, "bare", other, first, diaasq]))
+    assert trees(dialogues) == {
+        "7": [("a", None)],
+        "2": [("bare", None)],
+        "7#2": [("b", None)],
+        "z": [("c", None), ("d", 0)],
+    }
+    assert dialogues.summary == ReadSummary(comments=5, repeats=1)
+
+
+def test_topic_is_the_root_and_labels_follow(read):
+    (dialogue,) = read("d.json", json.dumps(LABELLED), topic="Phones", labels=True)
+    assert trees([dialogue]) == {"d": [("Phones", None), ("the Pixel", 0), ("is great", 1)]}
+    (quad,) = dialogue.labels.quads
+    assert (dialogue.text(quad.target), dialogue.text(quad.opinion)) == ("Pixel", "great")
+    dialogues = read("t.csv", "post_id,text\n1,a\n1,b\n", topic="Pixel")
+    assert trees(dialogues) == {"1": [("Pixel", None), ("a", 0), ("b", 0)]}
+    assert dialogues.summary.comments == 2
+
+
+def test_extraction_output_with_turns_reads_back(read):
+    dialogue = parse_dialogue(LABELLED)
+    quads = [quad_json(dialogue, quad) for quad in dialogue.labels.quads]
+    output = as_lines([{"id": "d", "turns": turns_json(dialogue), "quads": quads}])
+    assert list(read("o.jsonl", output, labels=True)) == [dialogue]
+    assert [d.labels for d in read("o.jsonl", output)] == [None]
+
+
+def test_half_an_emoji_is_replaced(read):
+    records = [{"turns": [{"text": "a\ud83d"}]}, {"text": "b\ud83d"}]
+    assert trees(read("s.jsonl", as_lines(records))) == {"1": [("a\ufffd", None)], "2": [("b\ufffd", None)]}
+
+
+@pytest.mark.parametrize("chunk", [1, 2, 7, 30])
+def test_json_does_not_depend_on_where_its_pieces_end(tmp_path, monkeypatch, chunk):
+    monkeypatch.setattr(json_files, "_CHUNK", chunk)
+    values = [10**30, 'é\\"😍' * 9, True, None, {"a": [{}, [], -5]}, *OBJECTS]
+    (path := tmp_path / "v.json").write_text(json.dumps(values, indent=3))
+    assert [record.value for record in json_files.json_records(path)] == values
+
+
+def test_diaasq_files_read_as_their_records_parse(shared):
+    path = shared / "diaasq" / "jsons_zh" / "valid.json"
+    assert list(read_dialogues(path, labels=True)) == list(map(parse_dialogue, json.loads(path.read_bytes())))
