@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from .cli.report import render, write_report
     from .dataset_scripts.diaasq import load_diaasq, write_diaasq_dataset
     from .dataset_scripts.reader import read_dialogues
+    from .training.arguments import DMCATrainingArguments
     from .training.quantization import quantize
-    from .training.trainer import DMCATrainer, DMCATrainingArguments
+    from .training.trainer import DMCATrainer
 
 __all__ = [
     "DMCAConfig",
@@ -41,8 +42,9 @@ _LAZY = {
     ".cli.report": ("render", "write_report"),
     ".dataset_scripts.diaasq": ("load_diaasq", "write_diaasq_dataset"),
     ".dataset_scripts.reader": ("read_dialogues",),
+    ".training.arguments": ("DMCATrainingArguments",),
     ".training.quantization": ("quantize",),
-    ".training.trainer": ("DMCATrainer", "DMCATrainingArguments"),
+    ".training.trainer": ("DMCATrainer",),
 }
 
 

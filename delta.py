@@ -1,5 +1,6 @@
 """Checkpoints stored as a difference from a public encoder: low-rank factors, and the heads whole."""
 
+import copy
 import gzip
 import hashlib
 import json
@@ -9,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 from transformers import AutoModel, PreTrainedTokenizerFast
 from transformers.utils import CONFIG_NAME, logging
@@ -44,9 +45,15 @@ def load_tokenizer(path: Any, options: Mapping[str, Any]) -> Any:
     return tokenizer
 
 
-def hub_revision(name: str) -> str | None:
-    """The commit that an encoder is read from, or None for a local folder."""
-    return None if Path(name).is_dir() else Path(str(cached_file(name, CONFIG_NAME))).parent.name
+def save_delta(folder: Path, config: DMCAConfig, tensors: Mapping[str, Tensor], frozen: str, base: str) -> None:
+    """Write trained `tensors` and a config that pins the encoder `base`, whose fingerprint must be `frozen`."""
+    if fingerprint(load_base(base)) != frozen:
+        raise ValueError(f"the last training did not start from the weights of {base!r}, so it has no delta from them")
+    config = copy.deepcopy(config)
+    config.base_encoder, config.base_fingerprint = base, frozen
+    config.base_revision = None if Path(base).is_dir() else Path(str(cached_file(base, CONFIG_NAME))).parent.name
+    config.save_pretrained(folder)
+    save_file({name: tensor.half() for name, tensor in tensors.items()}, folder / DELTA_NAME)
 
 
 def load_delta(path: Any, config: DMCAConfig, dtype: torch.dtype, options: Mapping[str, Any]) -> dict[str, Tensor]:

@@ -9,6 +9,8 @@ from statistics import median
 
 import torch
 
+from dmca.layers import OneDnnLinear
+
 DMCA = [sys.executable, "-m", "dmca_launcher"]
 
 
@@ -32,10 +34,11 @@ def process(*command: object) -> tuple[float, float]:
     return time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
 
 
+@torch.inference_mode()
 def matrix_speed(dtype: torch.dtype) -> float:
     """Operations a second in one product of the size that an encoder's feed-forward layer has."""
-    states, weight, output = (torch.randn(shape, dtype=dtype) for shape in ((2048, 768), (3072, 768), (2048, 3072)))
-    return 2 * 2048 * 768 * 3072 / seconds(lambda: torch.mm(states, weight.T, out=output), 21)
+    states, layer = torch.randn(2048, 768, dtype=dtype), OneDnnLinear(768, 3072, dtype=dtype)
+    return 2 * 2048 * 768 * 3072 / seconds(lambda: layer(states), 21)
 
 
 def row(*cells: object) -> None:

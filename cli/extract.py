@@ -8,7 +8,6 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, combinations
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from tqdm import tqdm
@@ -23,7 +22,7 @@ from ..words import split_words
 from .formats import Quads, choose_format, result_json
 from .loading import load_model
 from .outputs import OutputFile, StandardOutput
-from .report import write_report
+from .report import drafted_report
 from .sharding import Shard, Team, shards
 
 SAMPLE = Path(__file__).with_name("sample.json")
@@ -173,12 +172,9 @@ def _check_paths(source: Path, args: Namespace) -> None:
 
 def _save_report(records: Iterable[dict[str, Any]], path: Path, title: str) -> None:
     """The report appears whole or not at all, and replaces nothing but an earlier copy of itself."""
-    with TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        write_report(records, draft, title)
+    with drafted_report(records, path, title) as draft:
         if path.exists() and not draft.read_bytes().startswith(path.read_bytes()):
             raise InputError(f"{path} exists and is not this job's report; resume with another --report name")
-        draft.replace(path)
 
 
 def _say(line: str) -> None:

@@ -11,6 +11,7 @@ import json
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from numbers import Real
 from os import PathLike
@@ -40,6 +41,15 @@ def write_report(records: Iterable[Mapping[str, Any]], path: str | PathLike[str]
     Raises:
         InputError: for a record whose quads do not fit its turns, or a path that cannot hold a file.
     """
+    with drafted_report(records, path, title):
+        pass
+
+
+@contextmanager
+def drafted_report(
+    records: Iterable[Mapping[str, Any]], path: str | PathLike[str], title: str | None
+) -> Iterator[Path]:
+    """A complete report under a temporary name. It moves to `path` if the block ends without an error."""
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise InputError(f"{path}: its folder does not exist")
@@ -50,6 +60,7 @@ def write_report(records: Iterable[Mapping[str, Any]], path: str | PathLike[str]
         draft = Path(folder, "report.html")
         with draft.open("wb") as file:
             file.writelines(_page("report", title or DEFAULT_TITLE, threads))
+        yield draft
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)

@@ -28,6 +28,20 @@ def test_packed_windows_are_encoded_as_the_stock_encoder_does_each_alone(encoder
             torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-3)
 
 
+def test_bf16_is_close_to_fp32_in_short_and_long_windows(encoders):
+    model, lengths = DMCAForQuadExtraction.from_encoder(encoders["bert"]).eval(), [5, 48, 49, 49, 200]
+    ids = torch.randint(5, 100, (sum(lengths),), generator=torch.Generator().manual_seed(0))
+    with torch.no_grad():
+        expected = encode_windows(model.encoder, ids, lengths)
+        actual = encode_windows(model.bfloat16().encoder, ids, lengths)
+    torch.testing.assert_close(actual.float(), expected, atol=0.08, rtol=0)
+
+
+def test_a_bf16_config_builds_an_encoder_of_one_precision(model_folder):
+    config = DMCAForQuadExtraction.from_pretrained(model_folder, dtype="bfloat16").config
+    assert len({tensor.dtype for tensor in DMCAForQuadExtraction(config).encoder.parameters()}) == 1
+
+
 @pytest.mark.parametrize("kind", ["distilbert", "deberta-v2", "modernbert", "gpt2"])
 def test_other_encoders_are_refused_by_name(tmp_path, kind):
     AutoConfig.for_model(kind).save_pretrained(tmp_path)

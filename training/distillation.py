@@ -31,8 +31,9 @@ class Teacher:
         for key in "scorer_size", "max_span_words":
             if getattr(ours, key) != getattr(theirs, key):
                 raise ValueError(f"{key} must be the teacher's, {getattr(theirs, key)}")
-        if DMCAProcessor.from_pretrained(path).tokenizer.get_vocab() != processor.tokenizer.get_vocab():
-            raise ValueError("a teacher and its student must have the same vocabulary")
+        own = DMCAProcessor.from_pretrained(path)
+        if (own.tokenizer.get_vocab(), own.lowercase) != (processor.tokenizer.get_vocab(), processor.lowercase):
+            raise ValueError("a teacher and its student must have the same vocabulary and letter case")
 
     @torch.no_grad()
     def prepare(self, student: DMCAForQuadExtraction, sections: Sequence[Section]) -> None:
@@ -42,14 +43,16 @@ class Teacher:
             if tensor.shape == theirs[name].shape:
                 tensor.copy_(theirs[name])
         self.model.to(student.device)  # pyright: ignore[reportArgumentType]
+        read = []
         for at in range(0, len(sections), _SECTIONS_AT_ONCE):
             some = sections[at : at + _SECTIONS_AT_ONCE]
             scores = self.model(**self.processor.pack(some, [each.threads for each in some])).logits
             sizes = [len(each.words) for each in some]
-            self.read += zip(*(x.half().cpu().split(sizes) for x in (scores.words, scores.mentions)), strict=True)
-        del self.model.encoder
-        sample = torch.cat([words for words, _ in self.read[:: len(self.read) // 64 + 1]])
+            read += zip(*(x.half().cpu().split(sizes) for x in (scores.words, scores.mentions)), strict=True)
+        sample = torch.cat([words for words, _ in read[:: len(read) // 64 + 1]])
         self.variance = _head_inputs(self.model.head, sample.float().to(student.device)).var(0, correction=0).mean()
+        self.read = read
+        del self.model.encoder
 
     def loss(
         self, labelled: Tensor, head: QuadScorer, scores: Scores, indices: Sequence[int]

@@ -67,3 +67,11 @@ def quantize(model: DMCAForQuadExtraction) -> DMCAForQuadExtraction:
     for layer, product in products.items():
         layer.forward = product.forward
     return model
+
+
+def dequantize(model: DMCAForQuadExtraction) -> DMCAForQuadExtraction:
+    """Undo `quantize`, if it was done."""
+    for layer in model.encoder.modules():
+        if isinstance(layer, nn.Linear):
+            vars(layer).pop("forward", None)
+    return model

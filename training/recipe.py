@@ -20,10 +20,13 @@ from ..dataset_scripts.reader import read_dialogues
 from ..dialogue import Annotation, Dialogue, InputError, Span
 from ..dialogue_json import parse_dialogue
 from ..hardware import best_device, has_bf16
+from ..hub_folder import CARD_NAME
 from ..modeling_dmca import DMCAForQuadExtraction
 from ..processing_dmca import DMCAProcessor
+from .arguments import DMCATrainingArguments
+from .run_folder import finished_checkpoints
 from .scoring import gold_labels
-from .trainer import DMCATrainer, DMCATrainingArguments
+from .trainer import DMCATrainer
 
 _DIAASQ = "diaasq:"
 _PROCESSOR_OPTIONS = ("lowercase", "max_turns", "max_tokens")
@@ -144,7 +147,7 @@ def _prepare(options: dict[str, Any]) -> tuple[Recipe, DMCATrainer, str | None]:
     data = [[(d.turns, _sorted(d.labels)) for d in each] for each in (train, *valid.values())]
     checkpoint = _last_checkpoint(Path(str(args.output_dir)), [options, args.world_size, data])
 
-    if args.teacher and Path(args.teacher).suffix in (".yaml", ".yml"):
+    if args.teacher and recipe.encoder and Path(args.teacher).suffix in (".yaml", ".yml"):
         args.teacher = _train_teacher(args.teacher, options, Path(str(args.output_dir), "teacher"))
 
     set_seed(args.seed)
@@ -160,7 +163,11 @@ def _prepare(options: dict[str, Any]) -> tuple[Recipe, DMCATrainer, str | None]:
 def _train_teacher(path: str, options: dict[str, Any], folder: Path) -> str:
     """Run, or resume, a teacher's own recipe in `folder`, and return its model."""
     shared = {key: options[key] for key in _SHARED_WITH_TEACHER if key in options}
-    run_recipe(read_options(path) | shared | {"output_dir": str(folder)}).accelerator.wait_for_everyone()
+    own = read_options(path) | shared | {"output_dir": str(folder)}
+    if (folder / "model" / CARD_NAME).exists():  # the file that is written last
+        _prepare(own)  # refuses the result of another recipe
+    else:
+        run_recipe(own).accelerator.wait_for_everyone()
     gc.collect()  # a Trainer holds its model in reference cycles
     return str(folder / "model")
 
@@ -172,14 +179,11 @@ def _sorted(labels: Annotation[Span] | None) -> Any:
 def _last_checkpoint(folder: Path, run: Any) -> str | None:
     """The last checkpoint that was written to its end. One of a different `run` is refused."""
     digest = hashlib.sha256(json.dumps(run, sort_keys=True, default=str).encode()).hexdigest()
-    steps = {}
-    for state in folder.glob("checkpoint-*/trainer_state.json"):  # the file that is written last
-        if state.read_bytes().endswith(b"}\n"):
-            steps[json.loads(state.read_bytes())["global_step"]] = str(state.parent)
+    steps = finished_checkpoints(folder)
     marker = folder / _RUN_NAME
     if not steps and not (folder / "model").exists():
         folder.mkdir(parents=True, exist_ok=True)
         marker.write_text(digest)
     elif not marker.exists() or marker.read_text() != digest:
         raise InputError(f"{folder} holds a run with other options, data or process count; use another --output_dir")
-    return steps[max(steps)] if steps else None
+    return str(steps[max(steps)]) if steps else None

@@ -1,57 +1,43 @@
 """The Trainer for DMCA models."""
 
-import copy
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
 import torch
 from accelerate.utils import gather_object
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 from torch import Tensor
 from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
-from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR, PredictionOutput
+from transformers.trainer_utils import PredictionOutput
 from transformers.utils import PROCESSOR_NAME, SAFE_WEIGHTS_NAME
 
-from ..delta import DELTA_NAME, fingerprint, hub_revision, save_tokenizer
+from ..delta import fingerprint, save_delta, save_tokenizer
 from ..dialogue import Annotation, Dialogue, Span
 from ..dialogue_json import parse_dialogue, quad_json
 from ..extraction import annotate
 from ..hub_folder import CARD_NAME, model_card, save_folder
 from ..modeling_dmca import DMCAForQuadExtraction
 from ..processing_dmca import DMCAProcessor
+from .arguments import DMCATrainingArguments
 from .distillation import Teacher
 from .examples import TrainingExamples
 from .low_rank import add_factors, remove_factors
 from .model_card import data_section, write_card
+from .quantization import dequantize
 from .ranking import Ranking
+from .run_folder import finished_checkpoints, mean_weights
 from .scoring import gold_labels, score
 
 _LOWEST_SCORE = 0.02
 _QUADS_TO_CALIBRATE = 100  # on fewer, a tuned threshold is noise
 _ARGUMENTS_ON_CARD = (
     "num_train_epochs per_device_train_batch_size gradient_accumulation_steps learning_rate head_learning_rate rank "
-    "warmup_steps weight_decay adam_beta2 sampled_windows swap_rate averaged_checkpoints bf16 seed"
+    "warmup_steps weight_decay adam_beta2 sampled_windows swap_rate bf16 seed"
 )
 _CONFIG_ON_CARD = "quad_scorer aggregation alpha eta zeta dialogue_weight windows threshold"
-
-
-@dataclass
-class DMCATrainingArguments(TrainingArguments):
-    """`TrainingArguments`, where `learning_rate` is the encoder's and a batch counts dialogues."""
-
-    head_learning_rate: float = field(default=1e-3, metadata={"help": "The learning rate of the heads."})
-    rank: int = field(default=32, metadata={"help": "The rank of the encoder's factors; 0 tunes the whole encoder."})
-    sampled_windows: int | None = field(
-        default=None, metadata={"help": "Quad scorer: train on each thread and this many of its smaller windows."}
-    )
-    swap_rate: float = field(default=0.0, metadata={"help": "The share of dialogues whose target names are swapped."})
-    averaged_checkpoints: int = field(default=1, metadata={"help": "End with the mean of this many last checkpoints."})
-    teacher: str | None = field(default=None, metadata={"help": "Quad scorer: a model to distil, beside the labels."})
-    tune_threshold: bool = field(default=True, metadata={"help": "Quad scorer: fit the threshold when training ends."})
 
 
 class _FollowEpoch(TrainerCallback):
@@ -88,12 +74,8 @@ class DMCATrainer(Trainer):
         config = model.config
         if args.sampled_windows is not None and not config.quad_scorer:
             raise ValueError("sampled_windows is for the quad scorer: the grids' aggregation needs every window")
-        if args.teacher and args.swap_rate:
-            raise ValueError("swap_rate cannot be used with a teacher, which reads each dialogue once")
-        if args.averaged_checkpoints > 1:
-            if args.load_best_model_at_end or args.save_strategy == "no":
-                raise ValueError("averaged_checkpoints needs a save_strategy, and excludes load_best_model_at_end")
-            args.save_total_limit = args.save_total_limit and max(args.save_total_limit, args.averaged_checkpoints + 1)
+        if args.teacher and (model.name_or_path or model.card):
+            raise ValueError("a teacher replaces the student's head, so the student must start from a bare encoder")
         args.remove_unused_columns = False
         args._n_gpu = min(args.n_gpu, 1)  # DataParallel would cut the packed input; more GPUs take more processes
         scales = "all" if config.quad_scorer or config.aggregation != "concat" else "threads"
@@ -103,25 +85,34 @@ class DMCATrainer(Trainer):
         )
         self.examples.report(config.max_span_words)
         self.eval_sets = _named_sets(eval_dataset)
-        super().__init__(model.float(), args, self.examples.collate, self.examples, eval_dataset, **kwargs)
+        super().__init__(dequantize(model).float(), args, self.examples.collate, self.examples, eval_dataset, **kwargs)
         self.add_callback(_FollowEpoch(self.examples))
         self._stage_losses: defaultdict[str, list[Tensor]] = defaultdict(list)
         self._earlier_card = model_card(model)
         self._dtype = torch.bfloat16 if args.bf16 else torch.float32
         self._teacher = Teacher(args.teacher, model, self.processor, self._dtype) if args.teacher else None
+        self._averaged = 1
         self._delta: tuple[dict[str, Tensor], str] | None = None
 
-    def train(self, *args: Any, card: Mapping[str, Any] | None = None, **kwargs: Any) -> Any:
+    def train(  # pyright: ignore[reportIncompatibleMethodOverride]
+        self, resume_from_checkpoint: Any = None, *args: Any, card: Mapping[str, Any] | None = None, **kwargs: Any
+    ) -> Any:
         """Train, then leave an ordinary fp32 model with its scores calibrated and its card written.
 
         `card` holds arguments for `create_model_card`.
         """
+        if (
+            self.args.averaged_checkpoints > 1
+            and not resume_from_checkpoint
+            and finished_checkpoints(self.args.output_dir)
+        ):
+            raise ValueError("output_dir holds checkpoints that would be averaged in; resume, or use another one")
         if self._teacher and not self._teacher.read:
             self._teacher.prepare(self.model, [section for _, section, _, _ in self.examples.items])
         if self.args.rank:
             add_factors(self.model, self.args.rank, self._dtype)
         try:
-            output = super().train(*args, **kwargs)
+            output = super().train(resume_from_checkpoint, *args, **kwargs)
             if self.args.averaged_checkpoints > 1:
                 self._average_checkpoints()
             if self.args.rank:
@@ -138,12 +129,13 @@ class DMCATrainer(Trainer):
 
     def _average_checkpoints(self) -> None:
         self.accelerator.wait_for_everyone()
-        folders = Path(self.args.output_dir).glob(f"{PREFIX_CHECKPOINT_DIR}-[0-9]*")
-        by_step = {int(folder.name.rpartition("-")[2]): folder for folder in folders}
-        steps = sorted(step for step in by_step if step <= self.state.global_step)[-self.args.averaged_checkpoints :]
-        saved = [load_file(by_step[step] / SAFE_WEIGHTS_NAME) for step in steps]
-        means = {name: torch.stack([tensors[name] for tensors in saved]).mean(0) for name in self._trained_tensors()}
-        self.model.load_state_dict(means, strict=False)
+        saved = finished_checkpoints(self.args.output_dir)
+        last = [path for step, path in saved.items() if step <= self.state.global_step][
+            -self.args.averaged_checkpoints :
+        ]
+        if last:
+            self.model.load_state_dict(mean_weights(last), strict=False)
+        self._averaged = len(last)
 
     def create_optimizer(self, model: Any = None) -> Any:
         if self.optimizer is None:
@@ -248,6 +240,7 @@ class DMCATrainer(Trainer):
     def create_model_card(self, data: str | None = None, limits: str = "", **metadata: Any) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
         """Give the model its card. `data` and `limits` are Markdown; `metadata` joins the card's YAML header."""
         recipe = {name: getattr(self.args, name) for name in _ARGUMENTS_ON_CARD.split()}
+        recipe |= {"averaged_checkpoints": self._averaged, "distilled": self._teacher is not None}
         recipe |= {name: getattr(self.model.config, name) for name in _CONFIG_ON_CARD.split()}
         scores = {name: score(dialogues, self.annotate(dialogues)) for name, dialogues in self.eval_sets.items()}
         data = data or f"{len(self.examples.planned):,} labelled dialogues."
@@ -272,13 +265,10 @@ class DMCATrainer(Trainer):
         if self._delta is None:
             raise ValueError("there is a delta only after training with a rank above 0")
         if self.args.should_save:
-            folder, config = Path(output_dir), copy.deepcopy(self.model.config)
-            tensors, config.base_fingerprint = self._delta
-            config.base_encoder, config.base_revision = base_encoder, hub_revision(base_encoder)
-            config.save_pretrained(folder)
+            folder = Path(output_dir)
+            save_delta(folder, self.model.config, *self._delta, base_encoder)
             self.processor.to_json_file(folder / PROCESSOR_NAME)
             save_tokenizer(self.processor.tokenizer, folder)
-            save_file({name: tensor.half() for name, tensor in tensors.items()}, folder / DELTA_NAME)
             (folder / CARD_NAME).write_text(self.model.card, encoding="utf-8")
 
     def push_to_hub(self, commit_message: str | None = None, **options: Any) -> Any:  # pyright: ignore[reportIncompatibleMethodOverride]

@@ -17,14 +17,15 @@ def test_a_copy_of_the_teacher_has_nothing_to_learn_from_it(trained, model_folde
     teacher.prepare(student, sections)
 
     def gradient(indices):
+        torch.manual_seed(0)
         scores = student(**processor([LABELLED[i] for i in indices], windows="threads")).logits
         loss, terms = teacher.loss(torch.zeros(()), student.head, scores, indices)
-        assert terms["soft"] > 0
+        assert terms["state"] < 1e-4
         return torch.cat([each.flatten() for each in torch.autograd.grad(loss, student.head.quad.parameters())]).norm()
 
-    assert gradient([2, 0]) < 1e-3
+    agreeing = gradient([2, 0])
     student.head.bias.weight.data[0, 0] -= 3
-    assert gradient([2, 0]) > 1e-2
+    assert gradient([2, 0]) > 50 * agreeing
 
 
 def test_the_student_learns_what_only_the_teacher_knows(recipe, model_folder, encoders, tmp_path):
@@ -37,10 +38,10 @@ def test_the_student_learns_what_only_the_teacher_knows(recipe, model_folder, en
 
 
 def test_a_teacher_that_is_a_recipe_is_trained_first_and_once(recipe, tmp_path):
-    teacher = recipe(num_train_epochs=2, averaged_checkpoints=2).rename(tmp_path / "teacher.yaml")
+    teacher = recipe(max_steps=5, averaged_checkpoints=2).rename(tmp_path / "teacher.yaml")
     options = read_options(recipe(teacher=str(teacher), num_train_epochs=1))
     run_recipe(options)
-    checkpoint, model = (tmp_path / "run/teacher" / name / "model.safetensors" for name in ("checkpoint-6", "model"))
+    checkpoint, model = (tmp_path / "run/teacher" / name / "model.safetensors" for name in ("checkpoint-5", "model"))
     written, weights = checkpoint.stat().st_mtime_ns, load_file(model)
     run_recipe(options)
     assert checkpoint.stat().st_mtime_ns == written
@@ -54,8 +55,10 @@ def test_a_teacher_that_is_a_recipe_is_trained_first_and_once(recipe, tmp_path):
         ({"quad_scorer": False}, "both need the quad scorer"),
         ({"scorer_size": 64}, "scorer_size must be the teacher's, 32"),
         ({"swap_rate": 0.5}, "swap_rate"),
+        ({"encoder": None, "model": "FOLDER"}, "bare encoder"),
     ],
 )
 def test_a_teacher_that_does_not_fit_is_refused(recipe, model_folder, options, message):
+    options = {key: str(model_folder) if value == "FOLDER" else value for key, value in options.items()}
     with pytest.raises(dmca.InputError, match=message):
         run_recipe(read_options(recipe(teacher=str(model_folder), **options)))

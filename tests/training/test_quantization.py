@@ -15,6 +15,8 @@ pytestmark = pytest.mark.skipif(not has_onednn(torch.int8), reason="int8 needs a
 
 @pytest.mark.parametrize("vnni", [True, False])
 def test_a_huge_feature_leaves_precision_to_the_others(monkeypatch, vnni):
+    if vnni and not quantization.cpu_has("avx512_vnni", "avx_vnni"):
+        pytest.skip("needs VNNI")
     if not vnni:
         monkeypatch.setattr(quantization, "cpu_has", lambda *features: False)
     torch.manual_seed(0)
@@ -24,6 +26,17 @@ def test_a_huge_feature_leaves_precision_to_the_others(monkeypatch, vnni):
     actual, expected = quantization.Int8Product(linear, states[0, 0]).forward(states[1]), linear(states[1])
     assert 0 < (actual - expected)[0, 1:].std() < 0.03 * expected[0, 1:].std(0).mean()
     assert actual.isfinite().all()
+    scales = quantization.Int8Product(linear, torch.tensor([[1.0], [-1.0]]).expand(2, 128)).weight[1]
+    assert (linear.weight.abs().amax(1) / scales).tolist() == pytest.approx([127 if vnni else 63] * 64)
+
+
+def test_the_trainer_trains_a_quantized_model_in_float(make_model, tmp_path):
+    model, processor = make_model(quad_scorer=True)
+    weight = model.encoder.encoder.layer[0].output.dense.weight
+    before = weight.detach().clone()
+    args = dmca.DMCATrainingArguments(tmp_path, rank=0, max_steps=1, use_cpu=True, save_strategy="no")
+    dmca.DMCATrainer(dmca.quantize(model), args, processor, LABELLED).train()
+    assert not torch.equal(weight, before)
 
 
 def test_int8_agrees_with_fp32_on_any_number_of_turns(model_folder, tmp_path):

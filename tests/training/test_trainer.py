@@ -72,6 +72,17 @@ def test_the_last_checkpoints_are_averaged(recipe, tmp_path):
     torch.testing.assert_close(load_file(tmp_path / "run/delta/delta.safetensors"), expected)
 
 
+def test_a_second_training_averages_no_old_checkpoint_and_has_no_delta(recipe, tmp_path, encoders):
+    trainer = run_recipe(read_options(recipe(num_train_epochs=1, averaged_checkpoints=3)))
+    assert "averaged_checkpoints: 1" in trainer.model.card
+    with pytest.raises(ValueError, match="would be averaged in"):
+        trainer.train()
+    trainer.args.output_dir = str(tmp_path / "again")
+    trainer.train()
+    with pytest.raises(ValueError, match="did not start from"):
+        trainer.save_delta(tmp_path / "again/delta", encoders["xlm-roberta"])
+
+
 def test_calibration_and_card(recipe, tmp_path):
     many = write_jsonl(tmp_path / "many.jsonl", [{**LABELLED[0], "id": str(i)} for i in range(40)])
     trainer = run_recipe(read_options(recipe(valid=str(many), num_train_epochs=1, card={"data": "Invented talk."})))

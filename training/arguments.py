@@ -1,0 +1,30 @@
+"""The options of a training run."""
+
+from dataclasses import dataclass, field
+
+from transformers import TrainingArguments
+
+
+@dataclass
+class DMCATrainingArguments(TrainingArguments):
+    """`TrainingArguments`, where `learning_rate` is the encoder's and a batch counts dialogues."""
+
+    head_learning_rate: float = field(default=1e-3, metadata={"help": "The learning rate of the heads."})
+    rank: int = field(default=32, metadata={"help": "The rank of the encoder's factors; 0 tunes the whole encoder."})
+    sampled_windows: int | None = field(
+        default=None, metadata={"help": "Quad scorer: train on each thread and this many of its smaller windows."}
+    )
+    swap_rate: float = field(default=0.0, metadata={"help": "The share of dialogues whose target names are swapped."})
+    averaged_checkpoints: int = field(default=1, metadata={"help": "End with the mean of this many last checkpoints."})
+    teacher: str | None = field(default=None, metadata={"help": "Quad scorer: a model to distil, beside the labels."})
+    tune_threshold: bool = field(default=True, metadata={"help": "Quad scorer: fit the threshold when training ends."})
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.teacher and self.swap_rate:
+            raise ValueError("swap_rate cannot be used with a teacher, which reads each dialogue once")
+        if self.averaged_checkpoints > 1:
+            if self.load_best_model_at_end or self.save_strategy == "no":
+                raise ValueError("averaged_checkpoints needs a save_strategy, and excludes load_best_model_at_end")
+            # One more, since the best checkpoint is kept too.
+            self.save_total_limit = self.save_total_limit and max(self.save_total_limit, self.averaged_checkpoints + 1)
