@@ -1,6 +1,6 @@
 """What this machine runs fastest."""
 
-from functools import cache
+from functools import lru_cache
 
 import torch
 
@@ -21,7 +21,7 @@ def cpu_has(*features: str) -> bool:
     return any(map(torch.cpu.get_capabilities().get, features))
 
 
-@cache
+@lru_cache(maxsize=8)
 def has_onednn(dtype: torch.dtype) -> bool:
     """Whether oneDNN has native x86 matrix kernels for `dtype` here."""
     needs = {torch.bfloat16: ("avx512_bf16", "amx_bf16"), torch.float32: ("avx2",), torch.int8: ("avx2",)}

@@ -31,6 +31,12 @@ class NoneBias(nn.Module):
 class OneDnnLinear(nn.Linear):
     """For inference on a CPU, calls oneDNN directly. Torch's own route, through MKL, gets half the speed from AMD's."""
 
+    @classmethod
+    def of(cls, weight: Tensor, bias: Tensor) -> "OneDnnLinear":
+        layer = cls(weight.shape[1], weight.shape[0], device="meta")
+        layer.weight, layer.bias = nn.Parameter(weight), nn.Parameter(bias)
+        return layer
+
     def forward(self, input: Tensor) -> Tensor:
         if (
             input.is_cpu
