@@ -32,9 +32,10 @@ class OneDnnLinear(nn.Linear):
     """For inference on a CPU, calls oneDNN directly. Torch's own route, through MKL, gets half the speed from AMD's."""
 
     @classmethod
-    def of(cls, weight: Tensor, bias: Tensor) -> "OneDnnLinear":
-        layer = cls(weight.shape[1], weight.shape[0], device="meta")
-        layer.weight, layer.bias = nn.Parameter(weight), nn.Parameter(bias)
+    def of(cls, plain: nn.Linear) -> "OneDnnLinear":
+        """A layer with the parameters of `plain`, and transformers' mark that they are initialised."""
+        layer = cls(1, 1, device="meta")
+        vars(layer).update(vars(plain))
         return layer
 
     def forward(self, input: Tensor) -> Tensor:

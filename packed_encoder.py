@@ -33,7 +33,7 @@ def build_encoder(config: PreTrainedConfig) -> PreTrainedModel:
     AttentionInterface.register(_ATTENTION, _attend_within_windows)
     encoder = AutoModel.from_config(config, add_pooling_layer=False, attn_implementation=_ATTENTION)
     replace_layers(encoder, torch.nn.Dropout, lambda old: ByteDropout(old.p))
-    replace_layers(encoder, torch.nn.Linear, lambda old: OneDnnLinear.of(old.weight, old.bias))
+    replace_layers(encoder, torch.nn.Linear, OneDnnLinear.of)
     return encoder
 
 

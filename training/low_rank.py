@@ -29,8 +29,10 @@ class LowRankLinear(nn.Module):
         return output.addmm_(narrow, self.factor_up.to(output.dtype).T).unflatten(0, states.shape[:-1])
 
     def merged(self) -> nn.Linear:
+        plain = OneDnnLinear(self.weight.shape[1], self.weight.shape[0], device="meta")
         merged = merge_factors(self.state_dict(prefix="."), torch.float32)
-        return OneDnnLinear.of(merged[".weight"], merged[".bias"].float())
+        plain.load_state_dict({key[1:]: tensor.float() for key, tensor in merged.items()}, assign=True)
+        return plain
 
 
 def add_factors(model: DMCAForQuadExtraction, rank: int, frozen_dtype: torch.dtype) -> None:
