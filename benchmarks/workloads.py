@@ -25,7 +25,7 @@ def diaasq(language: str, data_dir: str | None, count: int) -> list[Record]:
 
 
 def example_threads() -> list[Record]:
-    lines = (line for path in sorted(_EXAMPLES.glob("*.jsonl")) for line in path.read_bytes().splitlines())
+    lines = (line for path in sorted(_EXAMPLES.glob("products_*.jsonl")) for line in path.read_bytes().splitlines())
     return [json.loads(line) for line in lines]
 
 
