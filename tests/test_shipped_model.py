@@ -32,7 +32,7 @@ def test_the_delta_is_small():
 @pytest.mark.parametrize("language", ["zh", "en"])
 def test_diaasq_validation(shared, pipe, language):
     valid = dmca.load_diaasq(language, shared / "diaasq")["validation"]
-    assert QuadMetric().compute(predictions=pipe(valid), references=valid)["micro"]["f1"] >= 0.38
+    assert QuadMetric().compute(predictions=pipe(valid), references=valid)["micro"]["f1"] >= 0.42
 
 
 def test_a_built_wheel_reads_the_sample_outside_the_checkout(tmp_path):

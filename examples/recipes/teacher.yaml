@@ -13,10 +13,10 @@ swap_rate: 0.3
 
 rank: 32
 num_train_epochs: 3
-averaged_checkpoints: 2
 per_device_train_batch_size: 2
 learning_rate: 3.0e-4
 head_learning_rate: 1.0e-3
 warmup_steps: 0.05
 weight_decay: 0.01
 adam_beta2: 0.98
+metric_for_best_model: average_precision
