@@ -115,10 +115,9 @@ def select_candidates(logits: Tensor, priority: Tensor, floor: float, threads: T
             missing = (NO_ASPECT, True, 0, 0)
             column = [torch.nn.functional.pad(each, (1, 0), value=v) for each, v in zip(column, missing, strict=True)]
         columns.append(column)
+    counts = [column[0].shape[1] for column in columns]
     name, real, first, last = (torch.cat(each, 1) for each in zip(*columns, strict=True))
-    return Candidates([column[0].shape[1] for column in columns], name, real, first, last, torch.empty(0)).rescored(
-        logits
-    )
+    return Candidates(counts, name, real, first, last, log_prob=torch.empty(0)).rescored(logits)
 
 
 def relate(candidates: Candidates, threads: Threads, logits: Tensor) -> Tensor:

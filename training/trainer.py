@@ -130,9 +130,8 @@ class DMCATrainer(Trainer):
     def _average_checkpoints(self) -> None:
         self.accelerator.wait_for_everyone()
         saved = finished_checkpoints(self.args.output_dir)
-        last = [path for step, path in saved.items() if step <= self.state.global_step][
-            -self.args.averaged_checkpoints :
-        ]
+        reached = [path for step, path in saved.items() if step <= self.state.global_step]
+        last = reached[-self.args.averaged_checkpoints :]
         if last:
             self.model.load_state_dict(mean_weights(last), strict=False)
         self._averaged = len(last)
