@@ -12,13 +12,13 @@ from .dialogue import InputError
 from .modeling_dmca import DMCAForQuadExtraction
 from .pipeline_dmca import TASK, DialogueQuadExtractionPipeline
 from .processing_dmca import DMCAProcessor
+from .quantization import quantize
 
 if TYPE_CHECKING:
     from .cli.report import render, write_report
     from .dataset_scripts.diaasq import load_diaasq, write_diaasq_dataset
     from .dataset_scripts.reader import read_dialogues
     from .training.arguments import DMCATrainingArguments
-    from .training.quantization import quantize
     from .training.trainer import DMCATrainer
 
 __all__ = [
@@ -33,6 +33,7 @@ __all__ = [
     "quantize",
     "read_dialogues",
     "render",
+    "resolve_model",
     "write_diaasq_dataset",
     "write_report",
 ]
@@ -43,7 +44,6 @@ _LAZY = {
     ".dataset_scripts.diaasq": ("load_diaasq", "write_diaasq_dataset"),
     ".dataset_scripts.reader": ("read_dialogues",),
     ".training.arguments": ("DMCATrainingArguments",),
-    ".training.quantization": ("quantize",),
     ".training.trainer": ("DMCATrainer",),
 }
 

@@ -66,10 +66,11 @@ class Threads:
 class Candidates:
     """C candidates for each of B threads: targets, then the missing aspect and aspects, then opinions.
 
-    Every tensor is [B, C].
+    Tensors are [B, C].
     """
 
     counts: list[int]  # columns of each role
+    roles: Tensor  # [C] the role of each column
     name: Tensor
     real: Tensor
     first: Tensor  # position in the thread
@@ -79,14 +80,13 @@ class Candidates:
     def by_role(self, values: Tensor, dim: int = 1) -> tuple[Tensor, ...]:
         return values.split(self.counts, dim)
 
-    def roles(self) -> Tensor:
-        """[C] the role of each column."""
-        return torch.repeat_interleave(torch.tensor(self.counts, device=self.name.device))
-
     def rescored(self, logits: Tensor) -> "Candidates":
         """The same candidates, with their probabilities from mention `logits` [N, W, 3]."""
-        log_prob = torch.nn.functional.logsigmoid(logits.flatten(0, 1)[self.name, self.roles()])
-        return replace(self, log_prob=log_prob.masked_fill(self.name == NO_ASPECT, 0))
+        return replace(self, log_prob=_log_prob(logits, self.name, self.roles))
+
+
+def _log_prob(logits: Tensor, name: Tensor, roles: Tensor) -> Tensor:
+    return torch.nn.functional.logsigmoid(logits.flatten(0, 1)[name, roles]).masked_fill(name == NO_ASPECT, 0)
 
 
 def select_candidates(logits: Tensor, priority: Tensor, floor: float, threads: Threads) -> Candidates:
@@ -117,7 +117,8 @@ def select_candidates(logits: Tensor, priority: Tensor, floor: float, threads: T
         columns.append(column)
     counts = [column[0].shape[1] for column in columns]
     name, real, first, last = (torch.cat(each, 1) for each in zip(*columns, strict=True))
-    return Candidates(counts, name, real, first, last, log_prob=torch.empty(0)).rescored(logits)
+    roles = torch.repeat_interleave(torch.tensor(counts, device=device))
+    return Candidates(counts, roles, name, real, first, last, _log_prob(logits, name, roles))
 
 
 def relate(candidates: Candidates, threads: Threads, logits: Tensor) -> Tensor:

@@ -33,6 +33,7 @@ class DMCAConfig(PreTrainedConfig):
         head_dropout: dropout on word states and within the scorer.
         threshold: the lowest score that is reported by default. Until it is tuned, 0.3 for the quad scorer and else 0.
         calibration: slope and intercept on a score's logit, for complete quads and then for those without an aspect.
+        int8: unless a dtype is asked for, run in int8 on a CPU with VNNI. For a model that loses no accuracy by it.
         base_encoder: in a delta checkpoint, the encoder that the delta is added to.
         base_revision: in a delta checkpoint, that encoder's commit on the Hub.
         base_fingerprint: in a delta checkpoint, a digest of that encoder's weights.
@@ -57,6 +58,7 @@ class DMCAConfig(PreTrainedConfig):
     head_dropout: float | int = 0.1
     threshold: float | int | None = None
     calibration: list | tuple = (1.0, 0.0, 1.0, 0.0)
+    int8: bool = False
     base_encoder: str | None = None
     base_revision: str | None = None
     base_fingerprint: str | None = None

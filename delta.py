@@ -47,7 +47,7 @@ def load_tokenizer(path: Any, options: Mapping[str, Any]) -> Any:
 
 def save_delta(folder: Path, config: DMCAConfig, tensors: Mapping[str, Tensor], frozen: str, base: str) -> None:
     """Write trained `tensors` and a config that pins the encoder `base`, whose fingerprint must be `frozen`."""
-    if fingerprint(load_base(base)) != frozen:
+    if fingerprint(load_base(base, config)) != frozen:
         raise ValueError(f"the last training did not start from the weights of {base!r}, so it has no delta from them")
     config = copy.deepcopy(config)
     config.base_encoder, config.base_fingerprint = base, frozen
@@ -58,15 +58,16 @@ def save_delta(folder: Path, config: DMCAConfig, tensors: Mapping[str, Tensor], 
 
 def load_delta(path: Any, config: DMCAConfig, dtype: torch.dtype, options: Mapping[str, Any]) -> dict[str, Tensor]:
     """The full weights of a delta checkpoint, with the merged matrices in `dtype`."""
-    base = load_base(str(config.base_encoder), **{**options, "revision": config.base_revision, "subfolder": ""})
+    base = load_base(str(config.base_encoder), config, **{**options, "revision": config.base_revision, "subfolder": ""})
     if fingerprint(base) != config.base_fingerprint:
         raise ValueError(f"{path} was trained on other weights than {config.base_encoder!r} now has")
     delta = load_file(str(cached_file(path, DELTA_NAME, **options)))
     return merge_factors({f"encoder.{name}": tensor for name, tensor in base.items()} | delta, dtype)
 
 
-def load_base(name: str, **options: Any) -> dict[str, Tensor]:
-    """The fp32 weights of a bare encoder, without its pooler."""
+def load_base(name: str, config: DMCAConfig, **options: Any) -> dict[str, Tensor]:
+    """The fp32 weights of a bare encoder, without its pooler and any layers above those that `config` keeps."""
+    options["num_hidden_layers"] = config.encoder_config.num_hidden_layers
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()  # its language-model head is unused by design; missing weights are checked below
     try:

@@ -83,6 +83,19 @@ def diaasq_words(dialogue: Dialogue) -> list[Span]:
     ]
 
 
+def diaasq_span(dialogue: Dialogue, words: list[Span], start: Any, end: Any) -> Span:
+    """The span from one of `diaasq_words` up to another. If that is in a later turn, it ends past its turn's text."""
+    if not (_is_int(start) and _is_int(end) and 0 <= start < end <= len(words)):
+        raise InputError(f"words {start!r} to {end!r} are no span of the dialogue's {len(words)} words")
+    first, last = words[start], words[end - 1]
+    return first._replace(end=last.end if first.turn == last.turn else len(dialogue.turns[first.turn].text) + end)
+
+
+def diaasq_spans(dialogue: Dialogue, words: list[Span], triplet: list[Any]) -> list[Span | None]:
+    """The target, aspect and opinion of a triplet."""
+    return [None if triplet[at] == -1 else diaasq_span(dialogue, words, *triplet[at : at + 2]) for at in (0, 2, 4)]
+
+
 def diaasq_sentiment(polarity: Any) -> str:
     """As in the official scorer, any polarity but pos and neg is other."""
     name = str(polarity).strip().lower()
@@ -210,7 +223,7 @@ def _diaasq_labels(record: Mapping[str, Any], dialogue: Dialogue) -> Annotation[
             return None
         if not 0 <= start < end <= len(words) or words[start].turn != words[end - 1].turn:
             raise InputError(f"{where} has a span (words {start} to {end}) that is empty or outside its turn")
-        found = Span(words[start].turn, words[start].start, words[end - 1].end)
+        found = diaasq_span(dialogue, words, start, end)
         stated, text = row[text_at] if len(row) > text_at else None, dialogue.text(found)
         if stated and "".join(str(stated).split()) != "".join(text.split()):
             raise InputError(f"{where} says {stated!r}, but words {start} to {end} of the dialogue are {text!r}")

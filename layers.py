@@ -1,7 +1,7 @@
 """Small layers that the encoder and the heads share."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -32,20 +32,22 @@ class OneDnnLinear(nn.Linear):
     """For inference on a CPU, calls oneDNN directly. Torch's own route, through MKL, gets half the speed from AMD's."""
 
     @classmethod
-    def of(cls, plain: nn.Linear) -> "OneDnnLinear":
+    def of(cls, plain: nn.Linear) -> Self:
         """A layer with the parameters of `plain`, and transformers' mark that they are initialised."""
-        layer = cls(1, 1, device="meta")
-        vars(layer).update(vars(plain))
+        layer = cls(plain.in_features, plain.out_features, device="meta").train(plain.training)
+        layer.weight, layer.bias = plain.weight, plain.bias
+        vars(layer)["_is_hf_initialized"] = getattr(plain, "_is_hf_initialized", False)
         return layer
 
     def forward(self, input: Tensor) -> Tensor:
-        if (
-            input.is_cpu
-            and has_onednn(input.dtype)
-            and not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"))
-        ):
+        if is_cpu_inference(input) and has_onednn(input.dtype):
             return torch.ops.mkldnn._linear_pointwise(input, self.weight, self.bias, "none", [], "")
         return super().forward(input)
+
+
+def is_cpu_inference(states: Tensor) -> bool:
+    """Whether a kernel that knows neither gradients nor autocast may take `states`."""
+    return states.is_cpu and not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"))
 
 
 def replace_layers(model: nn.Module, kind: type[_Layer], make: Callable[[_Layer], nn.Module]) -> None:

@@ -19,6 +19,7 @@ from .hardware import fastest_dtype
 from .layers import ByteDropout, NoneBias
 from .packed_encoder import build_encoder, encode_windows
 from .quad_scorer import QuadScorer
+from .quantization import quantize
 from .windows import WordRange
 
 
@@ -80,18 +81,22 @@ class DMCAForQuadExtraction(PreTrainedModel):
     ) -> "DMCAForQuadExtraction":
         """An untrained model over a pretrained encoder. `options` are those of `DMCAConfig`."""
         model = cls(DMCAConfig(encoder_config=AutoConfig.from_pretrained(encoder, **encoder_options or {}), **options))
-        model.encoder.float().load_state_dict(load_base(encoder))
+        model.encoder.float().load_state_dict(load_base(encoder, model.config))
         return model
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
-        """Load a full model, or a delta merged into its base encoder. `dtype` defaults to the fastest safe one."""
+        """Load a full model, or a delta merged into its base encoder.
+
+        `dtype` defaults to the fastest safe one. For "int8" the weights are float32, and the model is quantized.
+        """
         path, wants_report = pretrained_model_name_or_path, kwargs.pop("output_loading_info", False)
-        dtype = next(
-            (d for d in (kwargs.pop("torch_dtype", None), kwargs.get("dtype")) if d not in (None, "auto")), None
-        )
-        kwargs["dtype"] = getattr(torch, dtype) if isinstance(dtype, str) else dtype or fastest_dtype()
         config = copy.deepcopy(kwargs.get("config")) or DMCAConfig.from_pretrained(path, **hub_options(kwargs))
+        asked = (kwargs.pop("torch_dtype", None), kwargs.get("dtype"))
+        dtype = next((each for each in asked if each not in (None, "auto")), None)
+        dtype = getattr(torch, dtype) if isinstance(dtype, str) else dtype
+        dtype = dtype or fastest_dtype(kwargs.get("int8", config.int8))
+        kwargs["dtype"] = torch.float32 if dtype == torch.int8 else dtype
         if is_delta := config.base_encoder is not None:
             kwargs["state_dict"] = load_delta(path, config, kwargs["dtype"], hub_options(kwargs))
             config.update({key: kwargs.pop(key) for key in list(kwargs) if key in DMCAConfig.__annotations__})
@@ -102,6 +107,8 @@ class DMCAForQuadExtraction(PreTrainedModel):
         if report["missing_keys"]:  # transformers would fill them at random, and only warn
             raise ValueError(f"the model lacks weights, such as {min(report['missing_keys'])}")
         model.name_or_path = model.config.name_or_path = str(path)
+        if dtype == torch.int8:
+            quantize(model)
         return loaded if wants_report else model
 
     def push_to_hub(self, repo_id: str, processor: Any = None, **options: Any) -> Any:  # pyright: ignore[reportIncompatibleVariableOverride]

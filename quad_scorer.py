@@ -60,42 +60,45 @@ class PairScorer(nn.Module):
         self.link = nn.Sequential(nn.GELU(), nn.Linear(size // 2, 1))
         self.bias = NoneBias([-2.0])
 
-    def forward(self, left: Tensor, right: Tensor, relations: Tensor) -> tuple[Tensor, Tensor]:
-        """Spans [B, I, D] and [B, J, D], related by [B, I, J, F], to states [B, I, J, D / 2] and logits [B, I, J]."""
-        (left_sum, left_product), (right_sum, right_product) = (
-            self.left(left)[:, :, None].chunk(2, -1),
-            self.right(right)[:, None].chunk(2, -1),
-        )
-        states = self.state(
-            left_sum + right_sum + left_product * right_product + _GAIN * _embed(self.relation, relations)
-        )
-        return states, (self.link(states) + self.bias.weight)[..., 0]
+    def forward(self, left: Tensor, right: Tensor, relations: Tensor, where: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        """States [P, D / 2] and logits [P] for some pairs of spans [B, I, D] and [B, J, D], related by [B, I, J, F].
+
+        `where` holds their [P] indices along B, I and J.
+        """
+        thread, i, j = where
+        left_sum, left_product = _at(self.left(left), thread, i).chunk(2, -1)
+        right_sum, right_product = _at(self.right(right), thread, j).chunk(2, -1)
+        related = _embed(self.relation, relations[thread, i, j])
+        states = self.state(torch.addcmul(left_sum + right_sum, left_product, right_product).add_(related, alpha=_GAIN))
+        return states, (self.link(states) + self.bias.weight)[:, 0]
 
 
-def _tuples(
-    candidates: Candidates, threads: Threads, roles: Sequence[int], floor: float, allowed: Tensor | bool = True
-) -> tuple[tuple[Tensor, ...], tuple[Tensor, Tensor, Tensor]]:
-    """The `allowed` tuples of `roles` that their thread judges, and whose mentions together are above `floor`.
+def _at(states: Tensor, thread: Tensor, column: Tensor) -> Tensor:
+    """`states[thread, column]`, with a faster backward pass: [B, C, D] to [P, D]."""
+    return states.flatten(0, 1).index_select(0, thread * states.shape[1] + column)
+
+
+def _likely(candidates: Candidates, roles: Sequence[int], floor: float) -> Tensor:
+    """[B, columns of each role...] whether the mentions of a tuple of `roles` are together above `floor`."""
+    by_role = candidates.by_role(candidates.log_prob.masked_fill(~candidates.real, -torch.inf))
+    spread = (by_role[role].view(len(by_role[role]), *(-1 if r == role else 1 for r in roles)) for role in roles)
+    return sum(spread, torch.zeros(())) > floor
+
+
+def _judged(
+    candidates: Candidates, threads: Threads, roles: Sequence[int], where: Sequence[Tensor]
+) -> tuple[Tensor, tuple[Tensor, Tensor, Tensor]]:
+    """Of the tuples of `roles` at `where` (a thread, and a column in each role), those that their thread judges.
 
     Returns:
-        Where the Q tuples are, as the thread and a column within each role, and the first three fields of `Judged`.
+        Their [Q] indices into `where`, and the first three fields of `Judged`.
     """
-
-    def spread(values: Tensor) -> list[Tensor]:
-        by_role = candidates.by_role(values)
-        return [by_role[role].view(len(values), *(-1 if r == role else 1 for r in roles)) for role in roles]
-
-    joint = sum(spread(candidates.log_prob.masked_fill(~candidates.real, -torch.inf)), torch.zeros(()))
-    thread, *columns = ((joint > floor) & allowed).nonzero().unbind(1)
-
-    def pick(values: Tensor) -> Tensor:
-        by_role = candidates.by_role(values)
-        return torch.stack([by_role[role][thread, column] for role, column in zip(roles, columns, strict=True)], 1)
-
-    share = threads.share[thread, pick(candidates.last).amax(1)]
-    judged = share > 0
-    index = tuple(each[judged] for each in (thread, *columns))
-    return index, (pick(candidates.name)[judged], pick(candidates.log_prob)[judged], share[judged])
+    thread, *columns = where
+    starts = [sum(candidates.counts[:role]) for role in roles]
+    place = thread[:, None], torch.stack([start + column for start, column in zip(starts, columns, strict=True)], 1)
+    share = threads.share[thread, candidates.last[place].amax(1)]
+    kept = share.nonzero()[:, 0]
+    return kept, (candidates.name[place][kept], candidates.log_prob[place][kept], share[kept])
 
 
 class QuadScorer(nn.Module):
@@ -179,7 +182,7 @@ class QuadScorer(nn.Module):
         mean = functional.embedding_bag(members, words, (extra + 1).cumsum(0) - extra - 1)
         states = self.span(torch.cat([words[first], words[first + extra], mean], 1)) + _GAIN * self.width(extra)
         missing = candidates.name == NO_ASPECT
-        role = candidates.roles().masked_fill(missing, len(ROLES))
+        role = candidates.roles.masked_fill(missing, len(ROLES))
         return states[column] * ~missing[..., None] + _GAIN * self.role(role)
 
     def judge(
@@ -190,20 +193,27 @@ class QuadScorer(nn.Module):
         # Unlikely candidates get little attention, so a span's state hardly depends on which of them were kept.
         presence = (0.5 * candidates.log_prob).masked_fill(~candidates.real, -torch.inf)
         spans = candidates.by_role(self.mixer(self.span_states(words, candidates), relations, presence))
-        judged, states, linked = [], [], []
+        judged, states, rows = [], [], []
         for scorer, (left, right) in zip(self.pairs, PAIRS.values(), strict=True):
+            likely = _likely(candidates, (left, right), floor)
+            where = likely.nonzero(as_tuple=True)
             related = candidates.by_role(candidates.by_role(relations)[left], 2)[right]
-            pair_states, logits = scorer(spans[left], spans[right], related)
-            index, pairs = _tuples(candidates, threads, (left, right), floor)
-            judged.append(Judged(*pairs, logits[index]))
+            pair_states, logits = scorer(spans[left], spans[right], related, where)
+            kept, pairs = _judged(candidates, threads, (left, right), where)
+            judged.append(Judged(*pairs, logits[kept]))
             states.append(pair_states)
-            linked.append(logits > floor)
+            # [B, I, J] a pair's row in its states, or -1 if it is too unlikely for any triple.
+            row = torch.arange(len(logits), device=logits.device).masked_fill(logits <= floor, -1)
+            rows.append(torch.full_like(likely, -1, dtype=torch.long).index_put(where, row))
 
-        plausible = linked[0][..., None] & linked[1][:, :, None] & linked[2][:, None]
-        (thread, *columns), triples = _tuples(candidates, threads, range(len(ROLES)), floor, plausible)
+        roles = range(len(ROLES))
+        linked = (rows[0] >= 0)[..., None] & (rows[1] >= 0)[:, :, None] & (rows[2] >= 0)[:, None]
+        where = (linked & _likely(candidates, roles, floor)).nonzero(as_tuple=True)
+        kept, triples = _judged(candidates, threads, roles, where)
+        thread, *columns = (each[kept] for each in where)
         ta, to, ao = (
-            each.flatten(0, 2).index_select(0, (thread * each.shape[1] + columns[i]) * each.shape[2] + columns[j])
-            for each, (i, j) in zip(states, PAIRS.values(), strict=True)
+            each.index_select(0, row[thread, columns[i], columns[j]])
+            for each, row, (i, j) in zip(states, rows, PAIRS.values(), strict=True)
         )
         logits = self.quad(ta + to + ao) + self.bias.weight
         return [*judged, Judged(*triples, logits)]

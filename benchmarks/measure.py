@@ -1,44 +1,58 @@
 """Clocks."""
 
-import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from statistics import median
 
 import torch
 
 from dmca.layers import OneDnnLinear
+from dmca.quantization import multiply, round_weight
 
 DMCA = [sys.executable, "-m", "dmca_launcher"]
+# A child's peak memory starts at that of its parent, so a small process stands between.
+_WATCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    """The median time of `work`."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def steady_seconds(work: Callable[[], object], budget: float = 3.0) -> float:
+    """The median time of `work`, repeated until it has run for `budget` seconds."""
+    times = [seconds(work)]
+    while sum(times) < budget:
+        times.append(seconds(work))
     return median(times)
 
 
 def process(*command: object) -> tuple[float, float]:
     """The seconds that a command takes, and its peak memory in GB."""
-    start = time.perf_counter()
-    child = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise RuntimeError(f"{command} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+    output = subprocess.run([sys.executable, "-c", _WATCHER, *map(str, command)], check=True, stdout=subprocess.PIPE)
+    elapsed, peak = map(float, output.stdout.split())
+    return elapsed, peak / (1e9 if sys.platform == "darwin" else 1e6)
 
 
 @torch.inference_mode()
-def matrix_speed(dtype: torch.dtype) -> float:
-    """Operations a second in one product of the size that an encoder's feed-forward layer has."""
-    states, layer = torch.randn(2048, 768, dtype=dtype), OneDnnLinear(768, 3072, dtype=dtype)
-    return 2 * 2048 * 768 * 3072 / seconds(lambda: layer(states), 21)
+def matrix_speed(precision: str) -> float:
+    """Operations a second in the fastest of many products of the size that an encoder's feed-forward layer has."""
+    states, layer = torch.rand(1024, 3072), OneDnnLinear(3072, 768)
+    if precision == "int8":
+        product = partial(multiply, (255 * states).byte(), round_weight(layer.weight))
+    else:
+        dtype = getattr(torch, precision)
+        product = partial(layer.to(dtype), states.to(dtype))
+    return 2 * 1024 * 3072 * 768 / min(seconds(product) for _ in range(30))
 
 
 def row(*cells: object) -> None:

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import median
 from sys import executable
@@ -11,7 +12,7 @@ from typing import Any
 
 import torch
 from baseline import ENCODERS, Baseline
-from measure import DMCA, header, matrix_speed, process, row, seconds
+from measure import DMCA, header, matrix_speed, process, row, seconds, steady_seconds
 from transformers import PrinterCallback, TrainerCallback, pipeline
 from workloads import SHORT, diaasq, forum_trees, write_lines
 
@@ -28,35 +29,24 @@ def inference(args: Namespace) -> None:
         stock.infer(dialogues[:1])
         baseline[language] = seconds(partial(stock.infer, dialogues))
     inputs |= {"one short": [SHORT], "forum trees": forum_trees(3)}
+    print(f"\nBaseline, s: {baseline}")
 
-    header(
-        "Input",
-        "Precision",
-        "Windows",
-        "Model, s",
-        "Pipeline, s",
-        "Dialogues/s",
-        "Of matrix speed",
-        "Baseline / pipeline",
-    )
-    for precision in ["bfloat16"] * has_bf16() + ["float32"] + ["int8"] * has_onednn(torch.int8):
-        dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
-        pipe: Any = pipeline("dialogue-quad-extraction", model=resolve_model(args.model), dtype=dtype, device="cpu")
-        if precision == "int8":
-            dmca.quantize(pipe.model)
-        peak = matrix_speed(dtype)
-        per_token = 2 * sum(p.numel() for p in pipe.model.encoder.encoder.parameters())
+    precisions = ["int8"] * has_onednn(torch.int8) + ["bfloat16"] * has_bf16("cpu") + ["float32"]
+    for model, precision in product(args.models, precisions):
+        pipe: Any = pipeline("dialogue-quad-extraction", model=resolve_model(model), dtype=precision, device="cpu")
         pipe(inputs["forum trees"][1:])
+        peak = matrix_speed(precision)
+        per_token = 2 * sum(p.numel() for p in pipe.model.encoder.encoder.parameters())
+        print(f"\n{model} in {precision}. Matrix speed: {peak / 1e9:.0f} G operations a second.")
+        header("Input", "Windows", "Model, s", "Pipeline, s", "Dialogues/s", "Of matrix speed", "Baseline / pipeline")
         for name, dialogues in inputs.items():
             for windows in ("threads", "all") if name in baseline else ("threads",):
-                repeats = 21 if name == "one short" else 1
-                total = seconds(partial(pipe, dialogues, windows=windows), repeats)
-                batches = [pipe.processor(dialogues[at : at + 4], windows) for at in range(0, len(dialogues), 4)]
-                model = sum(seconds(partial(pipe.model.predict, **batch), repeats) for batch in batches)
+                total = steady_seconds(partial(pipe, dialogues, windows=windows))
+                batches = [pipe.processor(dialogues[at : at + 10], windows) for at in range(0, len(dialogues), 10)]
+                alone = sum(steady_seconds(partial(pipe.model.predict, **batch), 1) for batch in batches)
                 share = per_token * sum(len(batch["input_ids"]) for batch in batches) / total / peak
                 ratio = baseline[name] / total if name in baseline else ""
-                row(name, precision, windows, model, total, len(dialogues) / total, f"{share:.0%}", ratio)
-        print(f"Matrix speed: {peak / 1e9:.0f} GFLOP/s. Baseline, s: {baseline}")
+                row(name, windows, alone, total, len(dialogues) / total, f"{share:.0%}", ratio)
 
 
 class _Clock(TrainerCallback):
@@ -77,7 +67,7 @@ def training(args: Namespace) -> None:
     baseline = seconds(partial(stock.train, dialogues))
     del stock
     header("Training", "Precision", "Seconds a step", "Baseline / Trainer")
-    for bf16 in [True] * has_bf16() + [False]:
+    for bf16 in [True] * has_bf16("cpu") + [False]:
         model = dmca.DMCAForQuadExtraction.from_encoder(ENCODERS["zh"], {"attention_probs_dropout_prob": 0.0})
         processor, clock = dmca.DMCAProcessor.from_encoder(ENCODERS["zh"], lowercase=True), _Clock()
         with TemporaryDirectory() as folder:
@@ -92,22 +82,22 @@ def training(args: Namespace) -> None:
 
 
 def command(args: Namespace) -> None:
-    model = resolve_model(args.model)
-    encoder = dmca.DMCAConfig.from_pretrained(model).base_encoder or ENCODERS["en"]
-    header("Command", "Seconds", "Peak memory, GB")
+    header("Command", "Model", "Seconds", "Peak memory, GB")
+
+    def time(name: str, model: str, words: list[Any], repeats: int = 3) -> None:
+        times, memory = zip(*(process(*words) for _ in range(repeats)), strict=True)
+        row(name, model, median(times), max(memory))
+
+    time("dmca --help", "", [*DMCA, "--help"])
     with TemporaryDirectory() as folder:
-        extract = [*DMCA, "extract", "--model", model]
         one = write_lines(Path(folder, "one.jsonl"), [SHORT])
         many = write_lines(Path(folder, "many.jsonl"), diaasq("zh", args.data_dir, 100))
-        bare = f"from transformers import AutoModel; AutoModel.from_pretrained({encoder!r})"
-        for name, words, repeats in (
-            ("dmca --help", [*DMCA, "--help"], 3),
-            ("import transformers, load the bare encoder", [executable, "-c", bare], 3),
-            ("dmca extract, one short dialogue", [*extract, one], 3),
-            ("dmca extract, 100 Chinese dialogues", [*extract, many], 1),
-        ):
-            times, memory = zip(*(process(*words) for _ in range(repeats)), strict=True)
-            row(name, median(times), max(memory))
+        for model in args.models:
+            encoder = dmca.DMCAConfig.from_pretrained(resolve_model(model)).base_encoder or ENCODERS["en"]
+            bare = f"from transformers import AutoModel; AutoModel.from_pretrained({encoder!r})"
+            time("import transformers, load the bare encoder", model, [executable, "-c", bare])
+            time("dmca extract, one short dialogue", model, [*DMCA, "extract", one, "--model", model])
+            time("dmca extract, 100 Chinese dialogues", model, [*DMCA, "extract", many, "--model", model], 1)
 
 
 if __name__ == "__main__":
@@ -115,8 +105,8 @@ if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
     parser.add_argument("--data-dir", help="a local copy of DiaASQ")
-    parser.add_argument("--model")
-    parser.add_argument("--dialogues", type=int, default=10, help="DiaASQ dialogues in each language")
+    parser.add_argument("--models", nargs="+", default=["default", "small"])
+    parser.add_argument("--dialogues", type=int, default=20, help="DiaASQ dialogues in each language")
     arguments = parser.parse_args()
     for name in arguments.only:
         parts[name](arguments)

@@ -4,6 +4,7 @@ import json
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from ..dataset_scripts.json_files import json_records
 from ..dataset_scripts.reader import read_dialogues
 from ..dataset_scripts.records import BadRecord
 from ..dialogue import PAIRS, ROLES, Annotation, Dialogue, InputError, Span
-from ..dialogue_json import diaasq_sentiment, diaasq_words
+from ..dialogue_json import diaasq_sentiment, diaasq_span, diaasq_spans, diaasq_words
 from ..extraction import annotate
 from ..training.scoring import count, f1_intervals, gold_labels, parse_prediction, scores_of
 from .loading import load_model
@@ -106,17 +107,11 @@ def _official_prediction(dialogue: Dialogue, record: Mapping[str, Any]) -> tuple
             raise InputError(f'"{key}" must be a list of lists, each of {width} values or more')
         return value
 
-    def span(start: Any, end: Any) -> Span:
-        if not (isinstance(start, int) and isinstance(end, int) and 0 <= start < end <= len(words)):
-            raise InputError(f"words {start!r} to {end!r} are no span of its {len(words)} words in the gold file")
-        first, last = words[start], words[end - 1]
-        # A span that runs into a later turn is a wrong answer, so it gets an end that no gold span has.
-        return first._replace(end=last.end if first.turn == last.turn else len(dialogue.turns[first.turn].text) + end)
-
+    span = partial(diaasq_span, dialogue, words)  # one that runs into a later turn is a wrong answer, not bad input
     found: Annotation[Span] = Annotation()
     agreements = []
     for row in rows("triplets", 7):
-        target, aspect, opinion = spans = [None if row[at] == -1 else span(*row[at : at + 2]) for at in (0, 2, 4)]
+        target, aspect, opinion = spans = diaasq_spans(dialogue, words, row)
         found.add_tuple(target, aspect, opinion, diaasq_sentiment(row[6]))
         agreements += [_bare(t) == _bare(dialogue.text(s)) for s, t in zip(spans, row[7:], strict=False) if s and t]
     for role in ROLES:

@@ -18,6 +18,7 @@ from ..delta import fingerprint
 from ..dialogue import Dialogue, InputError
 from ..dialogue_json import turns_json
 from ..extraction import annotate
+from ..quantization import precision
 from ..words import split_words
 from .formats import Quads, choose_format, result_json
 from .loading import load_model
@@ -100,7 +101,6 @@ class _Extractor:
 
     def __init__(self, args: Namespace) -> None:
         self.model, self.processor = load_model(args)
-        self.dtype = str(self.model.dtype).removeprefix("torch.") if args.dtype == "auto" else args.dtype
         self.windows = args.windows or self.model.config.windows
         self.threshold = self.model.config.threshold if args.threshold is None else args.threshold
 
@@ -111,9 +111,9 @@ class _Extractor:
     def settings(self) -> dict[str, Any]:
         """What its results depend on. A model is known by its contents, so it may be moved but not retrained."""
         config = {name: getattr(self.model.config, name) for name in DMCAConfig.__annotations__}
-        del config["encoder_config"], config["windows"], config["threshold"]
+        del config["encoder_config"], config["windows"], config["threshold"], config["int8"]
         return {
-            "dtype": self.dtype,
+            "dtype": precision(self.model),
             "model": [fingerprint(self.model.state_dict()), config],
             "windows": self.windows,
             "threshold": self.threshold,

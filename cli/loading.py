@@ -10,10 +10,9 @@ from transformers.utils import logging
 from ..checkpoints import resolve_model
 from ..configuration_dmca import DMCAConfig
 from ..dialogue import InputError
-from ..hardware import best_device
+from ..hardware import best_device, fastest_dtype
 from ..modeling_dmca import DMCAForQuadExtraction
 from ..processing_dmca import DMCAProcessor
-from ..training.quantization import quantize
 
 
 def load_model(args: Namespace) -> tuple[DMCAForQuadExtraction, DMCAProcessor]:
@@ -22,19 +21,20 @@ def load_model(args: Namespace) -> tuple[DMCAForQuadExtraction, DMCAProcessor]:
     Raises:
         InputError: if the device cannot be used, or the model is absent, damaged or of another kind.
     """
-    int8 = args.dtype == "int8"
-    device = choose_device("cpu" if int8 and args.device == "auto" else args.device)
-    # "auto" is the fastest precision of the best device, which says nothing about any other.
-    dtype = "float32" if int8 or (args.dtype == "auto" and device.type != best_device()) else args.dtype
+    device = choose_device("cpu" if args.dtype == "int8" and args.device == "auto" else args.device)
+    if args.dtype == "int8" and device.type != "cpu":
+        raise InputError(f"int8 runs on the CPU, not on {args.device}")
     path = resolve_model(args.model)
     hook = logging.set_tqdm_hook(lambda bar, values, options: bar(*values, **options | {"disable": True}))
     try:
         if (Path(path).is_absolute() or path.startswith(".")) and not Path(path).is_dir():
             raise ValueError("there is no such folder")
-        if DMCAConfig.get_config_dict(path)[0].get("model_type") != DMCAConfig.model_type:
+        config, _ = DMCAConfig.get_config_dict(path)
+        if config.get("model_type") != DMCAConfig.model_type:
             raise ValueError("it is not a DMCA model: it has no config.json that says so")
+        dtype = fastest_dtype(config.get("int8", False), device.type) if args.dtype == "auto" else args.dtype
         model = DMCAForQuadExtraction.from_pretrained(path, dtype=dtype).to(device).eval()
-        return quantize(model) if int8 else model, DMCAProcessor.from_pretrained(path)
+        return model, DMCAProcessor.from_pretrained(path)
     except Exception as error:  # the Hub client, safetensors, tokenizers and torch each raise types of their own
         raise InputError(f"cannot load the model {args.model or path}: {_first_line(error)}") from error
     finally:

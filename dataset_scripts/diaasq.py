@@ -12,7 +12,7 @@ from huggingface_hub import DatasetCard, DatasetCardData, cached_assets_path, ge
 from huggingface_hub.utils import httpx
 
 from ..dialogue import ROLES, InputError, Span
-from ..dialogue_json import diaasq_sentiment, diaasq_words, parse_dialogue, span_json, turns_json
+from ..dialogue_json import diaasq_sentiment, diaasq_spans, diaasq_words, parse_dialogue, span_json, turns_json
 
 _COMMIT = "a7e3e35b07ca618f8e72d0e59b2ee38e860e45ac"
 _URL = f"https://raw.githubusercontent.com/unikcc/DiaASQ/{_COMMIT}/data/dataset"
@@ -150,14 +150,10 @@ def _row(record: Any) -> dict[str, Any]:
     dialogue = parse_dialogue(record)
     if dialogue.labels is None or "turns" in record:
         raise InputError(f'dialogue {dialogue.id!r}: a DiaASQ record needs "sentences" and "triplets"')
-    words = diaasq_words(dialogue)
-
-    def span(start: int, end: int) -> Span | None:
-        return None if start == -1 else words[start]._replace(end=words[end - 1].end)
-
-    quads = []
+    words, quads = diaasq_words(dialogue), []
     for row in record["triplets"]:
-        quad = {role: span_json(dialogue, span(*row[2 * i : 2 * i + 2])) for i, role in enumerate(ROLES)}
+        spans = zip(ROLES, diaasq_spans(dialogue, words, row), strict=True)
+        quad = {role: span_json(dialogue, span) for role, span in spans}
         sentiment = diaasq_sentiment(row[6])
         quads.append({**quad, "sentiment": sentiment if quad["opinion"] else None})
     mentions = {f"{r}s": [span_json(dialogue, each) for each in sorted(dialogue.labels.mentions[r])] for r in ROLES}

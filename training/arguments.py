@@ -15,14 +15,13 @@ class DMCATrainingArguments(TrainingArguments):
         default=None, metadata={"help": "Quad scorer: train on each thread and this many of its smaller windows."}
     )
     swap_rate: float = field(default=0.0, metadata={"help": "The share of dialogues whose target names are swapped."})
+    phrase_swap_rate: float = field(default=0.0, metadata={"help": "The share of their other mentions that are too."})
     averaged_checkpoints: int = field(default=1, metadata={"help": "End with the mean of this many last checkpoints."})
     teacher: str | None = field(default=None, metadata={"help": "Quad scorer: a model to distil, beside the labels."})
     tune_threshold: bool = field(default=True, metadata={"help": "Quad scorer: fit the threshold when training ends."})
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.teacher and self.swap_rate:
-            raise ValueError("swap_rate cannot be used with a teacher, which reads each dialogue once")
         if self.averaged_checkpoints > 1:
             if self.load_best_model_at_end or self.save_strategy == "no":
                 raise ValueError("averaged_checkpoints needs a save_strategy, and excludes load_best_model_at_end")

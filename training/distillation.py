@@ -7,6 +7,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..checkpoints import resolve_model
+from ..configuration_dmca import DMCAConfig
+from ..hardware import fastest_dtype
 from ..modeling_dmca import DMCAForQuadExtraction
 from ..processing_dmca import DMCAProcessor
 from ..quad_scorer import QuadScorer
@@ -19,11 +21,14 @@ _SECTIONS_AT_ONCE = 8
 
 
 class Teacher:
-    """Reads every training section once. After that only its head runs, on the candidates that the student chose."""
+    """Reads a training section once, and a swapped one each time. Its head then judges the student's candidates."""
 
-    def __init__(self, name: str, student: DMCAForQuadExtraction, processor: DMCAProcessor, dtype: torch.dtype) -> None:
+    def __init__(self, name: str, student: DMCAForQuadExtraction, processor: DMCAProcessor, exact: bool) -> None:
+        """It runs in float32 if `exact`, and else in its fastest safe precision."""
         path = resolve_model(name)
-        self.model = DMCAForQuadExtraction.from_pretrained(path, dtype=dtype).requires_grad_(False)
+        dtype = fastest_dtype(DMCAConfig.from_pretrained(path).int8, student.device.type)
+        self.model = DMCAForQuadExtraction.from_pretrained(path, dtype=torch.float32 if exact else dtype)
+        self.model.requires_grad_(False)
         self.processor, self.read = processor, []
         ours, theirs = student.config, self.model.config
         if not (ours.quad_scorer and theirs.quad_scorer):
@@ -45,20 +50,34 @@ class Teacher:
         self.model.to(student.device)  # pyright: ignore[reportArgumentType]
         read = []
         for at in range(0, len(sections), _SECTIONS_AT_ONCE):
-            some = sections[at : at + _SECTIONS_AT_ONCE]
-            scores = self.model(**self.processor.pack(some, [each.threads for each in some])).logits
-            sizes = [len(each.words) for each in some]
-            read += zip(*(x.half().cpu().split(sizes) for x in (scores.words, scores.mentions)), strict=True)
+            read += self._read(sections[at : at + _SECTIONS_AT_ONCE])
         sample = torch.cat([words for words, _ in read[:: len(read) // 64 + 1]])
         self.variance = _head_inputs(self.model.head, sample.float().to(student.device)).var(0, correction=0).mean()
         self.read = read
-        del self.model.encoder
+
+    @torch.no_grad()
+    def _read(self, sections: Sequence[Section]) -> list[tuple[Tensor, Tensor]]:
+        """The word states [N, H] and mention logits [N, W, 3] of each section."""
+        if not sections:
+            return []
+        scores = self.model(**self.processor.pack(sections, [each.threads for each in sections])).logits
+        sizes = [len(each.words) for each in sections]
+        return list(zip(*(x.half().cpu().split(sizes) for x in (scores.words, scores.mentions)), strict=True))
 
     def loss(
-        self, labelled: Tensor, head: QuadScorer, scores: Scores, indices: Sequence[int]
+        self,
+        labelled: Tensor,
+        head: QuadScorer,
+        scores: Scores,
+        sections: Sequence[Section],
+        indices: Sequence[int | None],
     ) -> tuple[Tensor, dict[str, Tensor]]:
-        """The `labelled` loss blended with the teacher's, and the teacher's terms, for the sections at `indices`."""
-        read = zip(*(self.read[index] for index in indices), strict=True)
+        """The `labelled` loss blended with the teacher's, and the teacher's terms.
+
+        `indices` says which of the prepared sections each of `sections` is, or None for one that must be read now.
+        """
+        fresh = iter(self._read([section for section, index in zip(sections, indices, strict=True) if index is None]))
+        read = zip(*(next(fresh) if index is None else self.read[index] for index in indices), strict=True)
         words, mentions = (torch.cat(each).to(scores.words) for each in read)
         chosen = [(candidates.rescored(mentions), threads) for candidates, threads in scores.candidates]
         taught = self.model.head.score(words, mentions, chosen, -torch.inf)

@@ -14,14 +14,14 @@ from ..dialogue_json import parse_dialogue
 from ..processing_dmca import DMCAProcessor
 from ..windows import Section, Window, WordRange
 from .scoring import gold_labels
-from .swapping import TargetSwapper
+from .swapping import Swapper
 
 logger = logging.get_logger("transformers.dmca")
 
 
 @dataclass
 class Example:
-    index: int
+    index: int | None  # None for a swapped dialogue, which is never met again
     section: Section
     windows: list[Window]
     labels: Annotation[WordRange]
@@ -34,6 +34,7 @@ class TrainingExamples(Dataset[Example]):
         scales: "all" or "threads".
         sampled_windows: if set, each thread comes with this many of its smaller windows, in place of `scales`.
         swap_rate: the share of dialogues whose target names are swapped.
+        phrase_swap_rate: the share of aspects and opinions that are swapped in those dialogues.
     """
 
     def __init__(
@@ -44,10 +45,11 @@ class TrainingExamples(Dataset[Example]):
         sampled_windows: int | None,
         swap_rate: float,
         seed: int,
+        phrase_swap_rate: float = 0.0,
     ) -> None:
         dialogues = [parse_dialogue(record) for record in records]
         self.processor, self.scales, self.sampled_windows = processor, scales, sampled_windows
-        self.swap, self.swap_rate, self.seed, self.epoch = TargetSwapper(dialogues), swap_rate, seed, 0
+        self.swap, self.swap_rate, self.seed, self.epoch = Swapper(dialogues, phrase_swap_rate), swap_rate, seed, 0
         self.planned = [
             (dialogue, labels, list(processor.sections(dialogue)))
             for dialogue, labels in zip(dialogues, gold_labels(dialogues), strict=True)
@@ -64,13 +66,13 @@ class TrainingExamples(Dataset[Example]):
     def __getitem__(self, index: int) -> Example:
         dialogue, section, labels, whole = self.items[index]
         random = Random(f"{self.seed} {self.epoch} {index}")
-        if whole and random.random() < self.swap_rate:
+        if swapped := whole and random.random() < self.swap_rate:
             dialogue = self.swap(dialogue, random)
             section = next(self.processor.sections(dialogue))
             labels = section_labels(section, dialogue.labels or Annotation())
         sampled = self.sampled_windows
         windows = section.windows(self.scales) if sampled is None else section.sample_windows(sampled, random)
-        return Example(index, section, windows, labels)
+        return Example(None if swapped else index, section, windows, labels)
 
     def collate(self, examples: list[Example]) -> dict[str, Any]:
         batch = self.processor.pack([each.section for each in examples], [each.windows for each in examples])

@@ -1,15 +1,18 @@
-"""Training against memorised product names: a dialogue's targets are swapped for those of other dialogues."""
+"""Training against memorised words: a dialogue's mentions are swapped for those of other dialogues."""
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import accumulate
 from random import Random
 
 import regex
 
-from ..dialogue import Dialogue, Span
+from ..dialogue import Annotation, Dialogue, Span
 from ..words import split_words
+
+_Kind = tuple[bool, str, str | None, int]  # Chinese or not, role, sentiment, words
 
 
 def _is_chinese(dialogue: Dialogue) -> bool:
@@ -21,43 +24,76 @@ def _targets(dialogue: Dialogue) -> list[str]:
     return sorted({dialogue.text(span) for span in dialogue.labels.mentions["target"]}) if dialogue.labels else []
 
 
-class TargetSwapper:
-    """Holds the distinct target names of some labelled dialogues, by language."""
+def _phrases(dialogue: Dialogue) -> Iterator[tuple[Span, _Kind]]:
+    """The aspects and opinions that overlap no other mention, each with what its replacement must have in common."""
+    labels, chinese = dialogue.labels or Annotation[Span](), _is_chinese(dialogue)
+    sentiments = {quad.opinion: quad.sentiment for quad in labels.quads}
+    covered = Counter((s.turn, at) for spans in labels.mentions.values() for s in spans for at in range(s.start, s.end))
+    for role in "aspect", "opinion":
+        for span in sorted(labels.mentions[role]):
+            if all(covered[span.turn, at] == 1 for at in range(span.start, span.end)):
+                yield span, (chinese, role, sentiments.get(span), len(split_words(dialogue.text(span))))
 
-    def __init__(self, dialogues: Iterable[Dialogue]) -> None:
+
+class Swapper:
+    """Holds the distinct mentions of some labelled dialogues.
+
+    Args:
+        phrase_rate: the share of aspects and opinions that are swapped beside the targets.
+    """
+
+    def __init__(self, dialogues: Iterable[Dialogue], phrase_rate: float = 0.0) -> None:
         names: dict[bool, set[str]] = {True: set(), False: set()}
+        phrases: defaultdict[_Kind, set[str]] = defaultdict(set)
         for dialogue in dialogues:
             names[_is_chinese(dialogue)].update(_targets(dialogue))
+            for span, kind in _phrases(dialogue) if phrase_rate else ():
+                phrases[kind].add(dialogue.text(span))
         self.names = {chinese: sorted(each) for chinese, each in names.items()}
+        self.phrases, self.phrase_rate = {kind: sorted(each) for kind, each in phrases.items()}, phrase_rate
 
     def __call__(self, dialogue: Dialogue, random: Random) -> Dialogue:
-        """The dialogue with each target's name replaced wherever it stands, labelled or not, and its labels moved."""
+        """One of those dialogues with other mentions, and its labels moved."""
+        if self.phrase_rate:
+            chosen = [each for each in _phrases(dialogue) if random.random() < self.phrase_rate]
+            dialogue = _rewrite(dialogue, {span: random.choice(self.phrases[kind]) for span, kind in chosen})
+        return _rewrite(dialogue, dict(self._new_targets(dialogue, random)))
+
+    def _new_targets(self, dialogue: Dialogue, random: Random) -> Iterator[tuple[Span, str]]:
+        """Each target's name gets one replacement, wherever it stands, labelled or not."""
         names = _targets(dialogue)
         if dialogue.labels is None or not names:
-            return dialogue
-        pool = self.names[_is_chinese(dialogue)]
+            return
+        pool = self.names[_is_chinese(dialogue)] or names
         new_names = {name: random.choice(pool) for name in dict.fromkeys(name.lower() for name in names)}
         pattern = regex.compile("|".join(map(regex.escape, sorted(names, key=len, reverse=True))), regex.IGNORECASE)
         labelled = set().union(*dialogue.labels.mentions.values())
-
-        turns, edits = [], []
         for index, turn in enumerate(dialogue.turns):
             edges = {edge for word in split_words(turn.text) for edge in word}
             fixed = {edge for span in labelled if span.turn == index for edge in (span.start, span.end)}
-            pieces, ends, growth, done = [], [], [], 0
             for match in pattern.finditer(turn.text):
                 start, end = match.span()
                 if {start, end} <= edges and fixed.isdisjoint(range(start + 1, end)):
-                    name = f" {new_names.get(match[0].lower(), match[0])} "  # spaced, so that it joins no neighbour
-                    pieces += [turn.text[done:start], name]
-                    ends.append(end)
-                    growth.append(len(name) - (end - start))
-                    done = end
-            turns.append(replace(turn, text="".join(pieces) + turn.text[done:]))
-            edits.append((ends, [0, *accumulate(growth)]))
+                    yield Span(index, start, end), new_names.get(match[0].lower(), match[0])
 
-        def move(span: Span) -> Span:
-            ends, shifts = edits[span.turn]
-            return Span(span.turn, *(at + shifts[bisect_right(ends, at)] for at in (span.start, span.end)))
 
-        return Dialogue(turns, dialogue.id, dialogue.labels.map(move))
+def _rewrite(dialogue: Dialogue, texts: Mapping[Span, str]) -> Dialogue:
+    """The dialogue with new `texts` in the place of some disjoint spans, inside which no label begins or ends."""
+    if dialogue.labels is None or not texts:
+        return dialogue
+    turns, edits = [], []
+    for index, turn in enumerate(dialogue.turns):
+        pieces, ends, growth, done = [], [], [], 0
+        for span in sorted(span for span in texts if span.turn == index):
+            text = f" {texts[span]} "  # spaced, so that it joins no neighbour
+            pieces += [turn.text[done : span.start], text]
+            ends.append(done := span.end)
+            growth.append(len(text) - (span.end - span.start))
+        turns.append(replace(turn, text="".join(pieces) + turn.text[done:]))
+        edits.append((ends, [0, *accumulate(growth)]))
+
+    def move(span: Span) -> Span:
+        ends, shifts = edits[span.turn]
+        return Span(span.turn, *(at + shifts[bisect_right(ends, at)] for at in (span.start, span.end)))
+
+    return Dialogue(turns, dialogue.id, dialogue.labels.map(move))

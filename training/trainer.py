@@ -21,12 +21,12 @@ from ..extraction import annotate
 from ..hub_folder import CARD_NAME, model_card, save_folder
 from ..modeling_dmca import DMCAForQuadExtraction
 from ..processing_dmca import DMCAProcessor
+from ..quantization import dequantize
 from .arguments import DMCATrainingArguments
 from .distillation import Teacher
 from .examples import TrainingExamples
 from .low_rank import add_factors, remove_factors
 from .model_card import data_section, write_card
-from .quantization import dequantize
 from .ranking import Ranking
 from .run_folder import finished_checkpoints, mean_weights
 from .scoring import gold_labels, score
@@ -35,7 +35,7 @@ _LOWEST_SCORE = 0.02
 _QUADS_TO_CALIBRATE = 100  # on fewer, a tuned threshold is noise
 _ARGUMENTS_ON_CARD = (
     "num_train_epochs per_device_train_batch_size gradient_accumulation_steps learning_rate head_learning_rate rank "
-    "warmup_steps weight_decay adam_beta2 sampled_windows swap_rate bf16 seed"
+    "warmup_steps weight_decay adam_beta2 sampled_windows swap_rate phrase_swap_rate bf16 seed"
 )
 _CONFIG_ON_CARD = "quad_scorer aggregation alpha eta zeta dialogue_weight windows threshold"
 
@@ -81,7 +81,13 @@ class DMCATrainer(Trainer):
         scales = "all" if config.quad_scorer or config.aggregation != "concat" else "threads"
         self.processor = processing_class
         self.examples = TrainingExamples(
-            train_dataset, self.processor, scales, args.sampled_windows, args.swap_rate, args.seed
+            train_dataset,
+            self.processor,
+            scales,
+            args.sampled_windows,
+            args.swap_rate,
+            args.seed,
+            args.phrase_swap_rate,
         )
         self.examples.report(config.max_span_words)
         self.eval_sets = _named_sets(eval_dataset)
@@ -90,7 +96,7 @@ class DMCATrainer(Trainer):
         self._stage_losses: defaultdict[str, list[Tensor]] = defaultdict(list)
         self._earlier_card = model_card(model)
         self._dtype = torch.bfloat16 if args.bf16 else torch.float32
-        self._teacher = Teacher(args.teacher, model, self.processor, self._dtype) if args.teacher else None
+        self._teacher = Teacher(args.teacher, model, self.processor, exact=not args.bf16) if args.teacher else None
         self._averaged = 1
         self._delta: tuple[dict[str, Tensor], str] | None = None
 
@@ -158,7 +164,9 @@ class DMCATrainer(Trainer):
         outputs = model(inputs["input_ids"], inputs["maps"], inputs["labels"])
         loss, stages = outputs.loss, outputs.stage_losses
         if self._teacher:
-            loss, taught = self._teacher.loss(loss, self.model.head, outputs.logits, inputs["indices"])
+            loss, taught = self._teacher.loss(
+                loss, self.model.head, outputs.logits, inputs["maps"].sections, inputs["indices"]
+            )
             stages = stages | taught
         for stage, value in stages.items():
             self._stage_losses[stage].append(value.detach())

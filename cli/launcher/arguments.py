@@ -84,7 +84,7 @@ def _inference(parser: ArgumentParser) -> None:
         "--dtype",
         choices=("auto", "float32", "bfloat16", "int8"),
         default="auto",
-        help="the precision; int8 is for x86 CPUs without bfloat16 (default: bfloat16 where the hardware has it)",
+        help="the precision; int8 needs an x86 CPU (default: the fastest that is safe for the model and the device)",
     )
 
 

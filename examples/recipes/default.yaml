@@ -15,6 +15,7 @@ valid: [diaasq:zh, diaasq:en]
 
 quad_scorer: true
 windows: threads
+int8: true
 zeta: 0.5
 sampled_windows: 1
 

@@ -101,7 +101,11 @@ def official(*triplets):
         (LABELLED, [{**OUTPUT[2], "id": "en"}], "line 1: dialogue 'en': the target of quad 0 says 'Pixel'"),
         ([{**LABELLED[0], "quads": None}], OUTPUT[:1], """gold.jsonl: dialogue 'en' has no "quads\""""),
         ([[]], OUTPUT, "gold.jsonl: it holds no dialogues"),
-        ([RECORD], official([0, 1, 1, 2, 2, 9, "neg"]), "dialogue '0007': words 2 to 9 are no span of its 5 words"),
+        (
+            [RECORD],
+            official([0, 1, 1, 2, 2, 9, "neg"]),
+            "dialogue '0007': words 2 to 9 are no span of the dialogue's 5 words",
+        ),
         ([RECORD], official([0, 1, 1, 2]), '"triplets" must be a list of lists, each of 7'),
         ([RECORD], official([0, 1, 1, 2, 2, 3, "neg", "Pixel", "屏", "暗"]), "is the language the same"),
     ],

@@ -13,19 +13,20 @@ from dmca.training.recipe import read_options, run_recipe
 def test_a_copy_of_the_teacher_has_nothing_to_learn_from_it(trained, model_folder):
     student, processor = copy.deepcopy(trained[0]).train(), trained[1]
     sections = processor(LABELLED)["maps"].sections
-    teacher = Teacher(str(model_folder), student, processor, torch.float32)
+    teacher = Teacher(str(model_folder), student, processor, exact=True)
     teacher.prepare(student, sections)
 
-    def gradient(indices):
+    def gradient(indices, known):
         torch.manual_seed(0)
-        scores = student(**processor([LABELLED[i] for i in indices], windows="threads")).logits
-        loss, terms = teacher.loss(torch.zeros(()), student.head, scores, indices)
+        batch = processor([LABELLED[i] for i in indices], windows="threads")
+        scores = student(**batch).logits
+        loss, terms = teacher.loss(torch.zeros(()), student.head, scores, batch["maps"].sections, known)
         assert terms["state"] < 1e-4
         return torch.cat([each.flatten() for each in torch.autograd.grad(loss, student.head.quad.parameters())]).norm()
 
-    agreeing = gradient([2, 0])
+    agreeing = max(gradient([2, 0], [2, 0]), gradient([2, 1, 0], [None, 1, None]))
     student.head.bias.weight.data[0, 0] -= 3
-    assert gradient([2, 0]) > 50 * agreeing
+    assert gradient([2, 0], [2, 0]) > 50 * agreeing
 
 
 def test_the_student_learns_what_only_the_teacher_knows(recipe, model_folder, encoders, tmp_path):
@@ -35,6 +36,17 @@ def test_the_student_learns_what_only_the_teacher_knows(recipe, model_folder, en
     trainer = run_recipe(read_options(recipe(train=str(unlabelled), valid=[], threshold=0.1, **rates, **start)))
     for record, found in zip(LABELLED, trainer.predict(LABELLED).predictions, strict=True):
         assert said(found) == said(record["quads"])
+
+
+def test_a_swapped_dialogue_is_read_anew(recipe, model_folder, encoders):
+    start = {"teacher": str(model_folder), "encoder": encoders["bert"], "num_train_epochs": 2}
+    trainer = run_recipe(read_options(recipe(swap_rate=0.5, phrase_swap_rate=1.0, **start)))
+    examples = []
+    for epoch in 0, 1:
+        trainer.examples.epoch = epoch
+        examples += map(trainer.examples.__getitem__, range(len(trainer.examples)))
+    assert {each.index is None for each in examples} == {True, False}
+    assert all(each.index is None or each.section is trainer.examples.items[each.index][1] for each in examples)
 
 
 def test_a_teacher_that_is_a_recipe_is_trained_first_and_once(recipe, tmp_path):
@@ -54,7 +66,6 @@ def test_a_teacher_that_is_a_recipe_is_trained_first_and_once(recipe, tmp_path):
         ({}, "same vocabulary"),
         ({"quad_scorer": False}, "both need the quad scorer"),
         ({"scorer_size": 64}, "scorer_size must be the teacher's, 32"),
-        ({"swap_rate": 0.5}, "swap_rate"),
         ({"encoder": None, "model": "FOLDER"}, "bare encoder"),
     ],
 )

@@ -4,7 +4,7 @@ import pytest
 from samples import LABELLED, dialogue
 
 from dmca.dialogue_json import parse_dialogue
-from dmca.training.swapping import TargetSwapper
+from dmca.training.swapping import Swapper
 from dmca.words import split_words
 
 DIALOGUES = [parse_dialogue(record) for record in LABELLED]
@@ -15,7 +15,7 @@ def words(text):
 
 
 def swapped(record, name):
-    swapper = TargetSwapper([])
+    swapper = Swapper([])
     swapper.names = {True: [name], False: [name]}
     return swapper(parse_dialogue(record), Random(0))
 
@@ -24,7 +24,7 @@ def swapped(record, name):
     "index, pool", [(0, {"Pixel", "Pixel 9", "Fairphone"}), (1, {"小米14"}), (2, {"Pixel", "Pixel 9", "Fairphone"})]
 )
 def test_targets_come_from_the_same_language_and_other_labels_keep_their_text(index, pool):
-    swapper, old, seen = TargetSwapper(DIALOGUES), DIALOGUES[index], set()
+    swapper, old, seen = Swapper(DIALOGUES), DIALOGUES[index], set()
     for seed in range(20):
         new = swapper(old, Random(seed))
         assert [(t.speaker, t.reply_to) for t in new.turns] == [(t.speaker, t.reply_to) for t in old.turns]
@@ -58,3 +58,33 @@ def test_a_name_that_another_label_cuts_is_left_alone():
 def test_a_dialogue_without_targets_is_unchanged():
     record = dialogue(["hello"], None, [])
     assert swapped(record, "Mi") == parse_dialogue(record)
+
+
+def test_phrases_keep_their_language_role_sentiment_and_length():
+    def record(*texts, sentiment):
+        return parse_dialogue(dialogue([" ".join(texts)], None, [(*((0, text) for text in texts), sentiment)]))
+
+    records = [
+        record("Pixel", "screen", "too dim", sentiment="neg"),
+        record("Pixel", "battery", "very weak", sentiment="neg"),
+        record("Pixel", "battery life", "very good", sentiment="pos"),
+        record("Pixel", "camera", "bad", sentiment="neg"),
+        record("小米", "屏", "很差", sentiment="neg"),
+    ]
+    swapper, aspects, opinions = Swapper(records, phrase_rate=1.0), set(), set()
+    for seed in range(30):
+        new = swapper(records[0], Random(seed))
+        target, aspect, opinion = (new.text(span).strip() for span in new.labels.quads[0].spans)
+        assert words(new.turns[0].text) == words(f"{target} {aspect} {opinion}")
+        aspects.add(aspect)
+        opinions.add(opinion)
+    assert (aspects, opinions) == ({"screen", "battery", "camera"}, {"too dim", "very weak"})
+
+
+def test_overlapping_phrases_are_left_alone():
+    nested = parse_dialogue(
+        dialogue(["Mi is low priced"], None, [((0, "Mi"), (0, "priced"), (0, "low priced"), "pos")])
+    )
+    swapper = Swapper([nested, *DIALOGUES], phrase_rate=1.0)
+    for seed in range(10):
+        assert swapper(nested, Random(seed)).turns[0].text.endswith(" is low priced")

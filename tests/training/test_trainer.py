@@ -156,13 +156,20 @@ def test_another_run_is_not_resumed_or_overwritten(recipe):
         run_recipe(read_options(recipe(num_train_epochs=1, seed=7)))
 
 
+def test_the_lower_layers_of_an_encoder_make_a_model_and_a_delta(recipe, tmp_path):
+    trained = run_recipe(read_options(recipe(encoder_options={"num_hidden_layers": 1}, max_steps=2))).model
+    loaded = dmca.DMCAForQuadExtraction.from_pretrained(tmp_path / "run/delta", dtype="float32")
+    assert len(loaded.encoder.encoder.layer) == 1
+    torch.testing.assert_close(loaded.state_dict(), trained.state_dict(), atol=5e-3, rtol=1e-3)
+
+
 @pytest.mark.parametrize("path", sorted((EXAMPLES / "recipes").glob("*.yaml")), ids=lambda path: path.stem)
 def test_shipped_recipes_run(path, recipe, model_folder, encoders):
     tiny = yaml.safe_load(recipe().read_text())
     options = read_options(path) | {key: tiny[key] for key in ("output_dir", "train", "valid")} | {"max_steps": 1}
     start = {"encoder": tiny["encoder"], "grid_size": 16} if "encoder" in options else {"model": str(model_folder)}
     if "teacher" in options:
-        start |= {"teacher": str(model_folder), "encoder": encoders["bert"], "scorer_size": 32}
+        start |= {"teacher": str(model_folder), "encoder": encoders["bert"], "encoder_options": {}, "scorer_size": 32}
     assert run_recipe(options | start).state.global_step == 1
 
 
