@@ -83,10 +83,11 @@ def diaasq_words(dialogue: Dialogue) -> list[Span]:
     ]
 
 
-def diaasq_span(dialogue: Dialogue, words: list[Span], start: Any, end: Any) -> Span:
+def diaasq_span(dialogue: Dialogue, words: list[Span], start: Any, end: Any, where: str = "") -> Span:
     """The span from one of `diaasq_words` up to another. If that is in a later turn, it ends past its turn's text."""
     if not (_is_int(start) and _is_int(end) and 0 <= start < end <= len(words)):
-        raise InputError(f"words {start!r} to {end!r} are no span of the dialogue's {len(words)} words")
+        fault = f"words {start!r} to {end!r} are no span of the dialogue's {len(words)} words"
+        raise InputError(f"{where}: {fault}" if where else fault)
     first, last = words[start], words[end - 1]
     return first._replace(end=last.end if first.turn == last.turn else len(dialogue.turns[first.turn].text) + end)
 
@@ -221,9 +222,9 @@ def _diaasq_labels(record: Mapping[str, Any], dialogue: Dialogue) -> Annotation[
         start, end = row[at : at + 2]
         if start == -1:
             return None
-        if not 0 <= start < end <= len(words) or words[start].turn != words[end - 1].turn:
-            raise InputError(f"{where} has a span (words {start} to {end}) that is empty or outside its turn")
-        found = diaasq_span(dialogue, words, start, end)
+        found = diaasq_span(dialogue, words, start, end, where)
+        if found.end > len(dialogue.turns[found.turn].text):
+            raise InputError(f"{where} has a span (words {start} to {end}) that is outside its turn")
         stated, text = row[text_at] if len(row) > text_at else None, dialogue.text(found)
         if stated and "".join(str(stated).split()) != "".join(text.split()):
             raise InputError(f"{where} says {stated!r}, but words {start} to {end} of the dialogue are {text!r}")

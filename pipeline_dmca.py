@@ -13,6 +13,7 @@ from .dialogue import Annotation, Dialogue, InputError, Span
 from .dialogue_json import parse_dialogue, quad_json
 from .extraction import annotate
 from .hub_folder import TASK, hub_repository, save_folder
+from .quantization import precision
 from .windows import SCALES
 
 
@@ -38,6 +39,11 @@ class DialogueQuadExtractionPipeline(Pipeline):
         if installed and cls.__module__.startswith("transformers_modules."):
             return installed["impl"](*args, **kwargs)
         return super().__new__(cls)
+
+    def __init__(self, model: Any, *args: Any, device: Any = None, **kwargs: Any) -> None:
+        if device is None and precision(model) == "int8":
+            device = "cpu"  # on an accelerator it would run in float32
+        super().__init__(model, *args, device=device, **kwargs)
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         chosen = {key: options[key] for key in ("windows", "threshold", "batch_tokens") if options.get(key) is not None}

@@ -22,7 +22,8 @@ class Int8Linear(OneDnnLinear):
 
     The encoder has a few very large features, which would leave no precision to the others. So each input is centred,
     and hands the square root of its range to the weights (as in SmoothQuant), both judged from the first input.
-    The parameters stay in float, to be trained or saved, and are rounded again when they have changed.
+    The parameters stay in float, to be trained or saved, and are rounded again when they have changed. Only a write
+    through `.data` with no training pass before it cannot be seen; `quantize` must then be called again.
     """
 
     _smoothing: tuple[Tensor, Tensor] | None = None

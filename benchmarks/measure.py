@@ -13,6 +13,7 @@ from dmca.layers import OneDnnLinear
 from dmca.quantization import multiply, round_weight
 
 DMCA = [sys.executable, "-m", "dmca_launcher"]
+RSS_PER_GB = 1e9 if sys.platform == "darwin" else 1e6
 # A child's peak memory starts at that of its parent, so a small process stands between.
 _WATCHER = """
 import resource, subprocess, sys, time
@@ -40,7 +41,7 @@ def process(*command: object) -> tuple[float, float]:
     """The seconds that a command takes, and its peak memory in GB."""
     output = subprocess.run([sys.executable, "-c", _WATCHER, *map(str, command)], check=True, stdout=subprocess.PIPE)
     elapsed, peak = map(float, output.stdout.split())
-    return elapsed, peak / (1e9 if sys.platform == "darwin" else 1e6)
+    return elapsed, peak / RSS_PER_GB
 
 
 @torch.inference_mode()

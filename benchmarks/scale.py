@@ -10,7 +10,7 @@ from pathlib import Path
 from resource import RUSAGE_SELF, getrusage
 from tempfile import TemporaryDirectory
 
-from measure import DMCA, header, process, row, seconds
+from measure import DMCA, RSS_PER_GB, header, process, row, seconds
 from transformers import pipeline
 from workloads import example_threads, tree
 
@@ -23,7 +23,7 @@ def growth(model: str) -> None:
     header("Shape", "300 turns, s", "3,000 turns, s", "Ratio", "Peak memory, GB")
     for shape, parent in ("chain", lambda turn: turn - 1), ("star", lambda turn: 0):
         small, large = (seconds(partial(pipe, tree([None, *map(parent, range(1, size))]))) for size in (300, 3000))
-        row(shape, small, large, large / small, getrusage(RUSAGE_SELF).ru_maxrss / 1e6)
+        row(shape, small, large, large / small, getrusage(RUSAGE_SELF).ru_maxrss / RSS_PER_GB)
 
 
 def long_job(model: str, folder: Path, comments: int = 20_000) -> None:

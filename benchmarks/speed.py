@@ -32,21 +32,23 @@ def inference(args: Namespace) -> None:
     print(f"\nBaseline, s: {baseline}")
 
     precisions = ["int8"] * has_onednn(torch.int8) + ["bfloat16"] * has_bf16("cpu") + ["float32"]
+    ratio_names = "Baseline / first pass", "Baseline / later passes"
     for model, precision in product(args.models, precisions):
         pipe: Any = pipeline("dialogue-quad-extraction", model=resolve_model(model), dtype=precision, device="cpu")
         pipe(inputs["forum trees"][1:])
         peak = matrix_speed(precision)
         per_token = 2 * sum(p.numel() for p in pipe.model.encoder.encoder.parameters())
         print(f"\n{model} in {precision}. Matrix speed: {peak / 1e9:.0f} G operations a second.")
-        header("Input", "Windows", "Model, s", "Pipeline, s", "Dialogues/s", "Of matrix speed", "Baseline / pipeline")
+        header("Input", "Windows", "Model, s", "Pipeline, s", "Dialogues/s", "Of matrix speed", *ratio_names)
         for name, dialogues in inputs.items():
             for windows in ("threads", "all") if name in baseline else ("threads",):
+                first = seconds(partial(pipe, dialogues, windows=windows))
                 total = steady_seconds(partial(pipe, dialogues, windows=windows))
                 batches = [pipe.processor(dialogues[at : at + 10], windows) for at in range(0, len(dialogues), 10)]
                 alone = sum(steady_seconds(partial(pipe.model.predict, **batch), 1) for batch in batches)
                 share = per_token * sum(len(batch["input_ids"]) for batch in batches) / total / peak
-                ratio = baseline[name] / total if name in baseline else ""
-                row(name, windows, alone, total, len(dialogues) / total, f"{share:.0%}", ratio)
+                ratios = [baseline[name] / each if name in baseline else "" for each in (first, total)]
+                row(name, windows, alone, total, len(dialogues) / total, f"{share:.0%}", *ratios)
 
 
 class _Clock(TrainerCallback):

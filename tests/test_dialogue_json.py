@@ -129,7 +129,7 @@ def test_diaasq_polarities(polarity, sentiment):
         (triplet(1, 3, 5, 6, 7, 8), "no polarity"),
         (triplet(1, 3, 5, 6, 7, 8, "positive"), "has polarity 'positive'"),
         (triplet(3, 5, 5, 6, 7, 8, "pos"), "outside its turn"),
-        (triplet(1, 3, 5, 6, 7, 9, "pos"), "outside its turn"),
+        (triplet(1, 3, 5, 6, 7, 9, "pos"), "triplet 0: words 7 to 9 are no span"),
         (triplet(1, 3, 1, 2, 7, 8, "neg", "Pixel 9", "screen", "dim"), "says 'screen', but words 1 to 2"),
         (DIAASQ | {"opinions": [[6, 7, "dim", "neg"]]}, "opinions[0] says 'dim'"),
     ],

@@ -41,8 +41,11 @@ class Teacher:
             raise ValueError("a teacher and its student must have the same vocabulary and letter case")
 
     @torch.no_grad()
-    def prepare(self, student: DMCAForQuadExtraction, sections: Sequence[Section]) -> None:
-        """Start the student's head as the teacher's, wherever their shapes agree, and read `sections`."""
+    def prepare(self, student: DMCAForQuadExtraction, sections: Sequence[Section], reads_on: bool) -> None:
+        """Start the student's head as the teacher's, wherever their shapes agree, and read `sections`.
+
+        Unless it `reads_on` in training, the teacher's encoder is then freed.
+        """
         theirs = self.model.head.state_dict()
         for name, tensor in student.head.named_parameters():
             if tensor.shape == theirs[name].shape:
@@ -54,6 +57,8 @@ class Teacher:
         sample = torch.cat([words for words, _ in read[:: len(read) // 64 + 1]])
         self.variance = _head_inputs(self.model.head, sample.float().to(student.device)).var(0, correction=0).mean()
         self.read = read
+        if not reads_on:
+            del self.model.encoder
 
     @torch.no_grad()
     def _read(self, sections: Sequence[Section]) -> list[tuple[Tensor, Tensor]]:

@@ -85,7 +85,6 @@ def read_options(path: str | Path, overrides: Sequence[str] = ()) -> dict[str, A
         raise InputError(f"{path}: a recipe is a mapping of keys to values")
     options = {
         "use_cpu": best_device() == "cpu",
-        "bf16": has_bf16(),
         "dataloader_pin_memory": False,
         "save_strategy": "epoch",
         "save_total_limit": 2,
@@ -93,6 +92,7 @@ def read_options(path: str | Path, overrides: Sequence[str] = ()) -> dict[str, A
         "ddp_find_unused_parameters": False,
     }
     options |= given | changed
+    options.setdefault("bf16", has_bf16("cpu" if options["use_cpu"] else None))
     if options.get("valid"):
         best = options.get("averaged_checkpoints", 1) == 1
         options = {"eval_strategy": "epoch", "load_best_model_at_end": best, "metric_for_best_model": "f1"} | options
@@ -112,10 +112,11 @@ def _number(value: Any) -> Any:
 def run_recipe(options: dict[str, Any]) -> DMCATrainer:
     """Train, or go on from the last checkpoint in `output_dir`, and write `model/` and, where possible, `delta/`."""
     try:
-        recipe, trainer, checkpoint = _prepare(options)
+        plan = _plan(options)
+        recipe, trainer = plan.recipe, _build_trainer(plan, options)
     except (ValueError, TypeError, StrictDataclassError) as error:
         raise InputError(" ".join(str(error).split())) from error
-    trainer.train(resume_from_checkpoint=checkpoint, card=recipe.card)
+    trainer.train(resume_from_checkpoint=plan.checkpoint, card=recipe.card)
     folder = Path(trainer.args.output_dir)
     trainer.save_model(str(folder / "model"))
     if recipe.encoder and trainer.args.rank:
@@ -123,7 +124,20 @@ def run_recipe(options: dict[str, Any]) -> DMCATrainer:
     return trainer
 
 
-def _prepare(options: dict[str, Any]) -> tuple[Recipe, DMCATrainer, str | None]:
+@dataclass
+class _Plan:
+    """A recipe's keys, each with its owner, its data, and the checkpoint to go on from."""
+
+    recipe: Recipe
+    config: dict[str, Any]
+    processing: dict[str, Any]
+    args: DMCATrainingArguments
+    train: list[Dialogue]
+    valid: dict[str, list[Dialogue]]
+    checkpoint: str | None
+
+
+def _plan(options: dict[str, Any]) -> _Plan:
     remaining = dict(options)
 
     def take(names: Any) -> dict[str, Any]:
@@ -146,7 +160,11 @@ def _prepare(options: dict[str, Any]) -> tuple[Recipe, DMCATrainer, str | None]:
         valid = short  # the names go on the card, where the user's folders do not belong
     data = [[(d.turns, _sorted(d.labels)) for d in each] for each in (train, *valid.values())]
     checkpoint = _last_checkpoint(Path(str(args.output_dir)), [options, args.world_size, data])
+    return _Plan(recipe, config, processing, args, train, valid, checkpoint)
 
+
+def _build_trainer(plan: _Plan, options: dict[str, Any]) -> DMCATrainer:
+    recipe, config, processing, args = plan.recipe, plan.config, plan.processing, plan.args
     if args.teacher and recipe.encoder and Path(args.teacher).suffix in (".yaml", ".yml"):
         args.teacher = _train_teacher(args.teacher, options, Path(str(args.output_dir), "teacher"))
 
@@ -157,7 +175,7 @@ def _prepare(options: dict[str, Any]) -> tuple[Recipe, DMCATrainer, str | None]:
     else:
         model = DMCAForQuadExtraction.from_pretrained(resolve_model(recipe.model), dtype=torch.float32, **config)
         processor = DMCAProcessor.from_pretrained(resolve_model(recipe.model), **processing)
-    return recipe, DMCATrainer(model, args, processor, train, valid or None), checkpoint
+    return DMCATrainer(model, args, processor, plan.train, plan.valid or None)
 
 
 def _train_teacher(path: str, options: dict[str, Any], folder: Path) -> str:
@@ -165,7 +183,7 @@ def _train_teacher(path: str, options: dict[str, Any], folder: Path) -> str:
     shared = {key: options[key] for key in _SHARED_WITH_TEACHER if key in options}
     own = read_options(path) | shared | {"output_dir": str(folder)}
     if (folder / "model" / CARD_NAME).exists():  # the file that is written last
-        _prepare(own)  # refuses the result of another recipe
+        _plan(own)  # refuses the result of another recipe
     else:
         run_recipe(own).accelerator.wait_for_everyone()
     gc.collect()  # a Trainer holds its model in reference cycles

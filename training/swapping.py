@@ -12,7 +12,7 @@ import regex
 from ..dialogue import Annotation, Dialogue, Span
 from ..words import split_words
 
-_Kind = tuple[bool, str, str | None, int]  # Chinese or not, role, sentiment, words
+_Kind = tuple[bool, str, frozenset[str], int]  # Chinese or not, role, sentiments, words
 
 
 def _is_chinese(dialogue: Dialogue) -> bool:
@@ -27,12 +27,14 @@ def _targets(dialogue: Dialogue) -> list[str]:
 def _phrases(dialogue: Dialogue) -> Iterator[tuple[Span, _Kind]]:
     """The aspects and opinions that overlap no other mention, each with what its replacement must have in common."""
     labels, chinese = dialogue.labels or Annotation[Span](), _is_chinese(dialogue)
-    sentiments = {quad.opinion: quad.sentiment for quad in labels.quads}
+    sentiments: defaultdict[Span, set[str]] = defaultdict(set)
+    for quad in labels.quads:
+        sentiments[quad.opinion].add(quad.sentiment)  # a comparison has two, and only another can stand in for it
     covered = Counter((s.turn, at) for spans in labels.mentions.values() for s in spans for at in range(s.start, s.end))
     for role in "aspect", "opinion":
         for span in sorted(labels.mentions[role]):
             if all(covered[span.turn, at] == 1 for at in range(span.start, span.end)):
-                yield span, (chinese, role, sentiments.get(span), len(split_words(dialogue.text(span))))
+                yield span, (chinese, role, frozenset(sentiments[span]), len(split_words(dialogue.text(span))))
 
 
 class Swapper:

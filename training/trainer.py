@@ -114,7 +114,8 @@ class DMCATrainer(Trainer):
         ):
             raise ValueError("output_dir holds checkpoints that would be averaged in; resume, or use another one")
         if self._teacher and not self._teacher.read:
-            self._teacher.prepare(self.model, [section for _, section, _, _ in self.examples.items])
+            sections = [section for _, section, _, _ in self.examples.items]
+            self._teacher.prepare(self.model, sections, reads_on=self.args.swap_rate > 0)
         if self.args.rank:
             add_factors(self.model, self.args.rank, self._dtype)
         try:

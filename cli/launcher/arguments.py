@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 
-_MODEL_HELP = "a shipped model's name, a model folder or a Hub id (default: the shipped bilingual model)"
+_MODEL_HELP = "default or small (faster, less accurate), which are shipped; or a model folder or a Hub id"
 
 
 def build_parser() -> ArgumentParser:

@@ -14,7 +14,7 @@ def test_a_copy_of_the_teacher_has_nothing_to_learn_from_it(trained, model_folde
     student, processor = copy.deepcopy(trained[0]).train(), trained[1]
     sections = processor(LABELLED)["maps"].sections
     teacher = Teacher(str(model_folder), student, processor, exact=True)
-    teacher.prepare(student, sections)
+    teacher.prepare(student, sections, reads_on=True)
 
     def gradient(indices, known):
         torch.manual_seed(0)

@@ -69,6 +69,16 @@ def test_phrases_keep_their_language_role_sentiment_and_length():
         record("Pixel", "battery", "very weak", sentiment="neg"),
         record("Pixel", "battery life", "very good", sentiment="pos"),
         record("Pixel", "camera", "bad", sentiment="neg"),
+        parse_dialogue(
+            dialogue(
+                ["Mi beats out Pixel"],
+                None,
+                [
+                    ((0, name), None, (0, "beats out"), sentiment)
+                    for name, sentiment in (("Mi", "pos"), ("Pixel", "neg"))
+                ],
+            )
+        ),
         record("小米", "屏", "很差", sentiment="neg"),
     ]
     swapper, aspects, opinions = Swapper(records, phrase_rate=1.0), set(), set()
