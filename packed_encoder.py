@@ -89,8 +89,8 @@ def _attend_within_windows(
     outputs = []
     for shape, *group in zip(window_shapes, *groups, strict=True):
         q, k, v = (states.unflatten(0, shape).transpose(1, 2) for states in group)
-        # On a CPU the fused kernel is the slower, except for inference on short windows.
-        if q.is_cpu and (q.requires_grad or shape[1] > _SHORT_WINDOW):
+        # On a CPU the fused kernel is slower in its backward pass, and in bf16 on all but short windows.
+        if q.is_cpu and (q.requires_grad or (q.dtype == torch.bfloat16 and shape[1] > _SHORT_WINDOW)):
             attended = functional.dropout((q * scaling @ k.mT).softmax(-1), dropout) @ v
         else:
             attended = functional.scaled_dot_product_attention(q, k, v, dropout_p=dropout, scale=scaling)

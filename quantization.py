@@ -50,7 +50,7 @@ class Int8Linear(OneDnnLinear):
         rows = torch.addcmul(shift, rows, factor)
         scales = _row_scales(rows, 127)
         # The way through int16 is twice as fast as a direct conversion.
-        rounded = torch.addcmul(rows.new_tensor(_ZERO + 0.5), rows, 1 / scales, out=rows).short().byte()
+        rounded = rows.div_(scales).add_(_ZERO + 0.5).short().byte()
         output = multiply(rounded, weight)
         return torch.addcmul(bias, output, scales, out=output).unflatten(0, input.shape[:-1])
 
