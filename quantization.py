@@ -49,8 +49,8 @@ class Int8Linear(OneDnnLinear):
 
         rows = torch.addcmul(shift, rows, factor)
         scales = _row_scales(rows, 127)
-        # The way through int16 is twice as fast as a direct conversion.
-        rounded = rows.div_(scales).add_(_ZERO + 0.5).short().byte()
+        # A row of offsets is faster than a scalar, and the way through int16 than a direct conversion.
+        rounded = torch.addcmul(torch.full_like(shift, _ZERO + 0.5), rows, 1 / scales, out=rows).short().byte()
         output = multiply(rounded, weight)
         return torch.addcmul(bias, output, scales, out=output).unflatten(0, input.shape[:-1])
 
