@@ -1,4 +1,4 @@
-"""The checkpoint in pretrained/. These tests download its base encoder."""
+"""The checkpoints in pretrained/. These tests download their base encoders."""
 
 import json
 import shutil
@@ -17,22 +17,29 @@ ROOT = Path(__file__).parents[1]
 
 
 @pytest.fixture(scope="module")
-def pipe():
-    return pipeline("dialogue-quad-extraction")
+def pipes():
+    small = pipeline("dialogue-quad-extraction", model=dmca.resolve_model("small"))
+    return {"default": pipeline("dialogue-quad-extraction"), "small": small}
 
 
 def brief(quads):
     return {(q["target"]["text"], q["aspect"] and q["aspect"]["text"], q["sentiment"]) for q in quads}
 
 
-def test_the_delta_is_small():
-    assert sum(file.stat().st_size for file in (PRETRAINED / "default").iterdir()) <= 25e6
+@pytest.mark.parametrize("name", ["default", "small"])
+def test_the_delta_is_small(name):
+    assert sum(file.stat().st_size for file in (PRETRAINED / name).iterdir()) <= 25e6
 
 
 @pytest.mark.parametrize("language", ["zh", "en"])
-def test_diaasq_validation(shared, pipe, language):
+def test_diaasq_validation(shared, pipes, language):
     valid = dmca.load_diaasq(language, shared / "diaasq")["validation"]
-    assert QuadMetric().compute(predictions=pipe(valid), references=valid)["micro"]["f1"] >= 0.42
+    f1 = {
+        name: QuadMetric().compute(predictions=pipe(valid), references=valid)["micro"]["f1"]
+        for name, pipe in pipes.items()
+    }
+    assert f1["default"] >= 0.44
+    assert f1["small"] >= 0.41
 
 
 def test_a_built_wheel_reads_the_sample_outside_the_checkout(tmp_path):
@@ -48,8 +55,9 @@ def test_a_built_wheel_reads_the_sample_outside_the_checkout(tmp_path):
     assert [path for path in wanted if not (tmp_path / "site/dmca" / path).exists()] == []
 
     script = "import dmca, dmca_launcher, os; assert dmca.__file__.startswith(os.getcwd()); dmca_launcher.main()"
-    command = [sys.executable, "-c", script, "extract", "--sample", "--report", tmp_path / "report.html"]
-    output = subprocess.run(command, cwd=tmp_path / "site", check=True, capture_output=True).stdout
-    english, chinese = (brief(json.loads(line)["quads"]) for line in output.splitlines())
-    assert {("Pixel 9", "camera", "pos"), ("Pixel 9", "battery life", "neg")} <= english
-    assert {("小米14", "拍照", "pos"), ("小米14", "续航", "neg")} <= chinese
+    command = [sys.executable, "-c", script, "extract", "--sample"]
+    for options in ["--report", tmp_path / "report.html"], ["--model", "small"]:
+        output = subprocess.run([*command, *options], cwd=tmp_path / "site", check=True, capture_output=True).stdout
+        english, chinese = (brief(json.loads(line)["quads"]) for line in output.splitlines())
+        assert {("Pixel 9", "camera", "pos"), ("Pixel 9", "battery life", "neg")} <= english
+        assert {("小米14", "拍照", "pos"), ("小米14", "续航", "neg")} <= chinese

@@ -1,8 +1,8 @@
-# The small shipped model: the lower eight layers of MiniLM, distilled from the default model.
+# The small shipped model: the lower six layers of MiniLM, distilled from the default model.
 # Its delta/ is pretrained/small.
 output_dir: runs/small
 encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-encoder_options: {attention_probs_dropout_prob: 0.0, num_hidden_layers: 8}
+encoder_options: {attention_probs_dropout_prob: 0.0, hidden_dropout_prob: 0.0, num_hidden_layers: 6}
 teacher: default
 train:
   - diaasq:zh
@@ -22,7 +22,7 @@ swap_rate: 0.5
 phrase_swap_rate: 0.3
 
 rank: 128
-num_train_epochs: 11
+num_train_epochs: 10
 averaged_checkpoints: 2
 per_device_train_batch_size: 4
 learning_rate: 8.0e-4
@@ -40,6 +40,7 @@ card:
     labelled by Li et al. (Findings of ACL 2023). The English training file was a reconstruction of theirs.
     Beside them, model-written and model-labelled threads: 400 about other products, half in each language, and 840
     about phones, 600 of them in Chinese. It was distilled from dmca's default model, which has the same data.
+    Its base encoder is under the Apache 2.0 licence.
   limits: |
     - It is faster than dmca's default model, and less accurate.
     - Products other than phones have been tried only on a few model-written threads, which resemble the model-written
