@@ -17,6 +17,7 @@ from transformers.utils import CONFIG_NAME, logging
 from transformers.utils.hub import cached_file
 
 from .configuration_dmca import DMCAConfig
+from .hub_folder import share_weights
 
 DELTA_NAME = "delta.safetensors"
 _TOKENIZER_NAME, _SPECIAL_NAME = "tokenizer.json.gz", "special_tokens_map.json"
@@ -54,6 +55,7 @@ def save_delta(folder: Path, config: DMCAConfig, tensors: Mapping[str, Tensor], 
     config.base_revision = None if Path(base).is_dir() else Path(str(cached_file(base, CONFIG_NAME))).parent.name
     config.save_pretrained(folder)
     save_file({name: tensor.half() for name, tensor in tensors.items()}, folder / DELTA_NAME)
+    share_weights(folder)
 
 
 def load_delta(path: Any, config: DMCAConfig, dtype: torch.dtype, options: Mapping[str, Any]) -> dict[str, Tensor]:

@@ -25,6 +25,7 @@ _PIPELINES = {TASK: {"impl": "pipeline_dmca.DialogueQuadExtractionPipeline", "pt
 def save_folder(model: Any, processor: Any, folder: Path) -> None:
     card = model_card(model)
     model.save_pretrained(folder)
+    share_weights(folder)
     processor.save_pretrained(folder)
     _update(folder / CONFIG_NAME, auto_map=_AUTO_MAP, custom_pipelines=_PIPELINES)
     _update(folder / PROCESSOR_NAME, auto_map={"AutoProcessor": _AUTO_MAP["AutoProcessor"]})
@@ -33,6 +34,12 @@ def save_folder(model: Any, processor: Any, folder: Path) -> None:
         shutil.copyfile(module, folder / module.name)
     if card:
         (folder / CARD_NAME).write_text(card, encoding="utf-8")
+
+
+def share_weights(folder: Path) -> None:
+    """Give the weights the permissions of the config: safetensors writes files that only their owner can read."""
+    for weights in folder.glob("*.safetensors"):
+        shutil.copymode(folder / CONFIG_NAME, weights)
 
 
 def hub_repository(repo_id: str, private: bool | None, token: str | None = None) -> str:

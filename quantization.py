@@ -104,6 +104,9 @@ def dequantize(model: _Model) -> _Model:
 
 def precision(model: PreTrainedModel) -> str:
     """What the encoder multiplies in, such as "bfloat16" or "int8"."""
-    layer = next(layer for layer in model.modules() if isinstance(layer, OneDnnLinear))
-    quantized = isinstance(layer, Int8Linear) and layer.weight.is_cpu and layer.weight.dtype == torch.float32
+    layer = next(layer for layer in model.modules() if isinstance(layer, nn.Linear))
+    # By name: from a model folder, transformers imports this module once for the model and again for the pipeline.
+    quantized = (
+        type(layer).__name__ == Int8Linear.__name__ and layer.weight.is_cpu and layer.weight.dtype == torch.float32
+    )
     return "int8" if quantized else str(layer.weight.dtype).removeprefix("torch.")

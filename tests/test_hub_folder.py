@@ -28,6 +28,9 @@ model = AutoModel.from_pretrained(name, trust_remote_code=True, dtype="float32")
 processor = AutoProcessor.from_pretrained(name, trust_remote_code=True)
 batch = processor(dialogues, windows=model.config.windows)
 assert processor.decode(batch, model.predict(**batch)) == pipe(dialogues)
+if sys.modules["torch"].cpu.get_capabilities().get("avx2"):
+    rounded = pipeline("dialogue-quad-extraction", model=name, trust_remote_code=True, dtype="int8")
+    assert rounded.device.type == "cpu" and rounded(dialogues) != pipe(dialogues)
 print(json.dumps(pipe(dialogues)))
 """
 PUSH = """

@@ -248,6 +248,7 @@ class DMCATrainer(Trainer):
     def create_model_card(self, data: str | None = None, limits: str = "", **metadata: Any) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
         """Give the model its card. `data` and `limits` are Markdown; `metadata` joins the card's YAML header."""
         recipe = {name: getattr(self.args, name) for name in _ARGUMENTS_ON_CARD.split()}
+        recipe |= {"max_steps": self.args.max_steps} if self.args.max_steps > 0 else {}
         recipe |= {"averaged_checkpoints": self._averaged, "distilled": self._teacher is not None}
         recipe |= {name: getattr(self.model.config, name) for name in _CONFIG_ON_CARD.split()}
         scores = {name: score(dialogues, self.annotate(dialogues)) for name, dialogues in self.eval_sets.items()}

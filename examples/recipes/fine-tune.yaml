@@ -1,4 +1,4 @@
-# The shipped model, adapted to your own labelled dialogues: add --train FILE and, if you have one, --valid FILE.
+# The default model, adapted to your own labelled dialogues: add --train FILE and, if you have one, --valid FILE.
 output_dir: runs/fine-tune
 model: default
 sampled_windows: 1

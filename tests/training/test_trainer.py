@@ -160,6 +160,9 @@ def test_the_lower_layers_of_an_encoder_make_a_model_and_a_delta(recipe, tmp_pat
     trained = run_recipe(read_options(recipe(encoder_options={"num_hidden_layers": 1}, max_steps=2))).model
     loaded = dmca.DMCAForQuadExtraction.from_pretrained(tmp_path / "run/delta", dtype="float32")
     assert len(loaded.encoder.encoder.layer) == 1
+    assert (
+        len({file.stat().st_mode for name in ("delta", "model") for file in (tmp_path / "run" / name).iterdir()}) == 1
+    )
     torch.testing.assert_close(loaded.state_dict(), trained.state_dict(), atol=5e-3, rtol=1e-3)
 
 
