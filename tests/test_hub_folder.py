@@ -30,7 +30,10 @@ batch = processor(dialogues, windows=model.config.windows)
 assert processor.decode(batch, model.predict(**batch)) == pipe(dialogues)
 if sys.modules["torch"].cpu.get_capabilities().get("avx2"):
     rounded = pipeline("dialogue-quad-extraction", model=name, trust_remote_code=True, dtype="int8")
-    assert rounded.device.type == "cpu" and rounded(dialogues) != pipe(dialogues)
+    assert rounded.device.type == "cpu"
+    assert list(map(len, rounded(dialogues))) == list(map(len, pipe(dialogues)))
+    exact, near = (each.model.encoder.encoder.layer[0].output.dense for each in (pipe, rounded))
+    assert (type(exact).__name__, type(near).__name__) == ("OneDnnLinear", "Int8Linear")
 print(json.dumps(pipe(dialogues)))
 """
 PUSH = """
