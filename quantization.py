@@ -87,7 +87,7 @@ def quantize(model: _Model) -> _Model:
     """
     if model.device.type != "cpu" or not has_onednn(torch.int8):
         raise InputError("int8 runs only on an x86 CPU with AVX2")
-    encoder: Any = dequantize(model).float().eval().encoder
+    encoder: Any = model.float().eval().encoder
     replace_layers(encoder, nn.Linear, Int8Linear.of)
     # The large features are the same whatever is read, so random tokens show them.
     vocabulary, seeded = min(encoder.config.vocab_size, _COMMON_TOKENS), torch.Generator().manual_seed(0)
