@@ -55,7 +55,7 @@ def save_delta(folder: Path, config: DMCAConfig, tensors: Mapping[str, Tensor], 
     config.base_revision = None if Path(base).is_dir() else Path(str(cached_file(base, CONFIG_NAME))).parent.name
     config.save_pretrained(folder)
     save_file({name: tensor.half() for name, tensor in tensors.items()}, folder / DELTA_NAME)
-    share_weights(folder)
+    share_weights(folder, DELTA_NAME)
 
 
 def load_delta(path: Any, config: DMCAConfig, dtype: torch.dtype, options: Mapping[str, Any]) -> dict[str, Tensor]:

@@ -25,7 +25,7 @@ _PIPELINES = {TASK: {"impl": "pipeline_dmca.DialogueQuadExtractionPipeline", "pt
 def save_folder(model: Any, processor: Any, folder: Path) -> None:
     card = model_card(model)
     model.save_pretrained(folder)
-    share_weights(folder)
+    share_weights(folder, "model*.safetensors")
     processor.save_pretrained(folder)
     _update(folder / CONFIG_NAME, auto_map=_AUTO_MAP, custom_pipelines=_PIPELINES)
     _update(folder / PROCESSOR_NAME, auto_map={"AutoProcessor": _AUTO_MAP["AutoProcessor"]})
@@ -36,9 +36,9 @@ def save_folder(model: Any, processor: Any, folder: Path) -> None:
         (folder / CARD_NAME).write_text(card, encoding="utf-8")
 
 
-def share_weights(folder: Path) -> None:
+def share_weights(folder: Path, pattern: str) -> None:
     """Give the weights the permissions of the config: safetensors writes files that only their owner can read."""
-    for weights in folder.glob("*.safetensors"):
+    for weights in folder.glob(pattern):
         shutil.copymode(folder / CONFIG_NAME, weights)
 
 
