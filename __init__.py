@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 from transformers import AutoConfig, AutoModel, AutoProcessor
 from transformers.pipelines import PIPELINE_REGISTRY
 
-from .checkpoints import resolve_model
+from .checkpoints.shipped import resolve_model
 from .configuration_dmca import DMCAConfig
-from .dialogue import InputError
-from .modeling_dmca import DMCAForQuadExtraction
+from .dialogues.dialogue import InputError
+from .modeling_dmca.encoder.quantization import quantize
+from .modeling_dmca.modeling_dmca import DMCAForQuadExtraction
 from .pipeline_dmca import TASK, DialogueQuadExtractionPipeline
-from .processing_dmca import DMCAProcessor
-from .quantization import quantize
+from .processing_dmca.processing_dmca import DMCAProcessor
 
 if TYPE_CHECKING:
-    from .cli.report import render, write_report
     from .dataset_scripts.diaasq import load_diaasq, write_diaasq_dataset
     from .dataset_scripts.reader import read_dialogues
+    from .summary.report import render, write_report
     from .training.arguments import DMCATrainingArguments
     from .training.trainer import DMCATrainer
 
@@ -40,7 +40,7 @@ __all__ = [
 
 # Imported on first use, so that extraction does not wait for them.
 _LAZY = {
-    ".cli.report": ("render", "write_report"),
+    ".summary.report": ("render", "write_report"),
     ".dataset_scripts.diaasq": ("load_diaasq", "write_diaasq_dataset"),
     ".dataset_scripts.reader": ("read_dialogues",),
     ".training.arguments": ("DMCATrainingArguments",),

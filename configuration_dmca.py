@@ -5,11 +5,22 @@ from typing import Any
 from huggingface_hub.dataclasses import strict
 from transformers import AutoConfig, PreTrainedConfig
 
-from .packed_encoder import check_encoder
-from .windows import SCALES
-
+SCALES = ("all", "threads")
+ENCODER_TYPES = ("bert", "roberta", "xlm-roberta")
 AGGREGATIONS = ("dha", "sha", "concat")
 FORMAT_VERSION = 1
+
+
+def check_encoder(config: PreTrainedConfig) -> None:
+    """Refuse an encoder for which packing would silently give wrong states."""
+    if config.model_type not in ENCODER_TYPES:
+        raise ValueError(f"a {config.model_type!r} encoder is not supported; use one of {', '.join(ENCODER_TYPES)}")
+    if getattr(config, "is_decoder", False) or getattr(config, "position_embedding_type", "absolute") != "absolute":
+        raise ValueError(f"this {config.model_type!r} encoder is a decoder or has relative positions: not supported")
+
+
+def first_position(config: PreTrainedConfig) -> int:
+    return 0 if config.model_type == "bert" else config.pad_token_id + 1
 
 
 @strict

@@ -4,11 +4,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from .decoding import merge_sections, section_spans
-from .dialogue import Annotation, Dialogue, Span
-from .modeling_dmca import DMCAForQuadExtraction
-from .processing_dmca import DMCAProcessor
-from .windows import Section, Window
+from .dialogues.dialogue import Annotation, Dialogue, Span
+from .modeling_dmca.modeling_dmca import DMCAForQuadExtraction
+from .processing_dmca.processing_dmca import DMCAProcessor
+from .processing_dmca.section_spans import merge_sections, section_spans
+from .processing_dmca.windows import Section, Window
 
 _CPU_TOKENS, _ACCELERATOR_TOKENS = 4096, 32768
 

@@ -9,12 +9,12 @@ from huggingface_hub import HfApi
 from transformers import Pipeline
 from transformers.pipelines import PIPELINE_REGISTRY
 
-from .dialogue import Annotation, Dialogue, InputError, Span
-from .dialogue_json import parse_dialogue, quad_json
+from .checkpoints.hub_folder import TASK, hub_repository, save_folder
+from .configuration_dmca import SCALES
+from .dialogues.dialogue import Annotation, Dialogue, InputError, Span
+from .dialogues.dialogue_json import parse_dialogue, quad_json
 from .extraction import annotate
-from .hub_folder import TASK, hub_repository, save_folder
-from .quantization import precision
-from .windows import SCALES
+from .modeling_dmca.encoder.quantization import precision
 
 
 class DialogueQuadExtractionPipeline(Pipeline):

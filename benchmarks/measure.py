@@ -9,8 +9,8 @@ from statistics import median
 
 import torch
 
-from dmca.layers import OneDnnLinear
-from dmca.quantization import multiply, round_weight
+from dmca.modeling_dmca.encoder.layers import OneDnnLinear
+from dmca.modeling_dmca.encoder.quantization import multiply, round_weight
 
 DMCA = [sys.executable, "-m", "dmca_launcher"]
 RSS_PER_GB = 1e9 if sys.platform == "darwin" else 1e6

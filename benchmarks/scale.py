@@ -14,7 +14,7 @@ from measure import DMCA, RSS_PER_GB, header, process, row, seconds
 from transformers import pipeline
 from workloads import example_threads, tree
 
-from dmca.checkpoints import resolve_model
+from dmca.checkpoints.shipped import resolve_model
 
 
 def growth(model: str) -> None:

@@ -17,8 +17,8 @@ from transformers import PrinterCallback, TrainerCallback, pipeline
 from workloads import SHORT, diaasq, forum_trees, write_lines
 
 import dmca
-from dmca.checkpoints import resolve_model
-from dmca.hardware import has_bf16, has_onednn
+from dmca.checkpoints.shipped import resolve_model
+from dmca.modeling_dmca.encoder.hardware import has_bf16, has_onednn
 
 
 def inference(args: Namespace) -> None:

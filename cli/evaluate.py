@@ -13,8 +13,8 @@ from tqdm import tqdm
 from ..dataset_scripts.json_files import json_records
 from ..dataset_scripts.reader import read_dialogues
 from ..dataset_scripts.records import BadRecord
-from ..dialogue import PAIRS, ROLES, Annotation, Dialogue, InputError, Span
-from ..dialogue_json import diaasq_sentiment, diaasq_span, diaasq_spans, diaasq_words
+from ..dialogues.dialogue import PAIRS, ROLES, Annotation, Dialogue, InputError, Span
+from ..dialogues.dialogue_json import diaasq_sentiment, diaasq_span, diaasq_spans, diaasq_words
 from ..extraction import annotate
 from ..training.scoring import count, f1_intervals, gold_labels, parse_prediction, scores_of
 from .loading import load_model

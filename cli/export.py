@@ -5,8 +5,8 @@ from pathlib import Path
 
 from huggingface_hub import HfApi
 
-from ..dialogue import InputError
-from ..hub_folder import hub_repository, save_folder
+from ..checkpoints.hub_folder import hub_repository, save_folder
+from ..dialogues.dialogue import InputError
 from .loading import load_model
 
 

@@ -12,18 +12,18 @@ from typing import Any
 
 from tqdm import tqdm
 
+from ..checkpoints.delta import fingerprint
 from ..configuration_dmca import DMCAConfig
 from ..dataset_scripts.reader import DialogueReader, read_dialogues
-from ..delta import fingerprint
-from ..dialogue import Dialogue, InputError
-from ..dialogue_json import turns_json
+from ..dialogues.dialogue import Dialogue, InputError
+from ..dialogues.dialogue_json import turns_json
 from ..extraction import annotate
-from ..quantization import precision
-from ..words import split_words
+from ..modeling_dmca.encoder.quantization import precision
+from ..processing_dmca.words import split_words
+from ..summary.report import drafted_report
 from .formats import Quads, choose_format, result_json
 from .loading import load_model
 from .outputs import OutputFile, StandardOutput
-from .report import drafted_report
 from .sharding import Shard, Team, shards
 
 SAMPLE = Path(__file__).with_name("sample.json")

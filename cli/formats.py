@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..dialogue import ROLES, Dialogue, InputError, Quad, Span
-from ..dialogue_json import quad_json, turns_json
+from ..dialogues.dialogue import ROLES, Dialogue, InputError, Quad, Span
+from ..dialogues.dialogue_json import quad_json, turns_json
 
 Quads = list[Quad[Span]]
 

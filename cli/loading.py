@@ -7,12 +7,12 @@ from pathlib import Path
 import torch
 from transformers.utils import logging
 
-from ..checkpoints import resolve_model
+from ..checkpoints.shipped import resolve_model
 from ..configuration_dmca import DMCAConfig
-from ..dialogue import InputError
-from ..hardware import best_device, fastest_dtype
-from ..modeling_dmca import DMCAForQuadExtraction
-from ..processing_dmca import DMCAProcessor
+from ..dialogues.dialogue import InputError
+from ..modeling_dmca.encoder.hardware import best_device, fastest_dtype
+from ..modeling_dmca.modeling_dmca import DMCAForQuadExtraction
+from ..processing_dmca.processing_dmca import DMCAProcessor
 
 
 def load_model(args: Namespace) -> tuple[DMCAForQuadExtraction, DMCAProcessor]:

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from ..dialogue import InputError
+from ..dialogues.dialogue import InputError
 
 
 class Output(ExitStack):

@@ -12,7 +12,7 @@ from typing import Any
 
 from torch import distributed
 
-from ..dialogue import Dialogue
+from ..dialogues.dialogue import Dialogue
 
 SHARD_CHARACTERS = 32_000
 _OVERHEAD = 16  # characters that each turn and dialogue counts for, so that a shard of empty ones is bounded too

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from ..dialogue import InputError
+from ..dialogues.dialogue import InputError
 
 # The first name that a file has is used.
 NAMES = {

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from html.parser import HTMLParser
 from typing import Any, NamedTuple
 
-from ..dialogue import InputError
+from ..dialogues.dialogue import InputError
 from .columns import Columns, plain
 from .records import BadRecord, Record
 

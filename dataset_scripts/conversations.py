@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from ..dialogue import InputError, Turn
+from ..dialogues.dialogue import InputError, Turn
 from .comments import NO_PARENT, Comment
 from .records import BadRecord
 

@@ -11,8 +11,15 @@ from datasets import Dataset, DatasetDict, Features, List, Value
 from huggingface_hub import DatasetCard, DatasetCardData, cached_assets_path, get_session
 from huggingface_hub.utils import httpx
 
-from ..dialogue import ROLES, InputError, Span
-from ..dialogue_json import diaasq_sentiment, diaasq_spans, diaasq_words, parse_dialogue, span_json, turns_json
+from ..dialogues.dialogue import ROLES, InputError, Span
+from ..dialogues.dialogue_json import (
+    diaasq_sentiment,
+    diaasq_spans,
+    diaasq_words,
+    parse_dialogue,
+    span_json,
+    turns_json,
+)
 
 _COMMIT = "a7e3e35b07ca618f8e72d0e59b2ee38e860e45ac"
 _URL = f"https://raw.githubusercontent.com/unikcc/DiaASQ/{_COMMIT}/data/dataset"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from ..dialogue import InputError
+from ..dialogues.dialogue import InputError
 from .records import BadRecord, Record, open_text
 
 _CHUNK = 1 << 16

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..dialogue import Dialogue, InputError, Turn
-from ..dialogue_json import MAX_TURNS, parse_dialogue
+from ..dialogues.dialogue import Dialogue, InputError, Turn
+from ..dialogues.dialogue_json import MAX_TURNS, parse_dialogue
 from .columns import Columns
 from .comments import CommentParser, digest, whole_characters
 from .conversations import ConversationStore

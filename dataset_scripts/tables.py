@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import BadZipFile
 
-from ..dialogue import InputError
-from ..dialogue_json import MAX_CHARACTERS
+from ..dialogues.dialogue import InputError
+from ..dialogues.dialogue_json import MAX_CHARACTERS
 from .columns import Columns, plain
 from .records import BadRecord, Record, open_text
 

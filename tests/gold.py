@@ -6,10 +6,10 @@ import torch
 from samples import dialogue
 from torch.nn.functional import one_hot
 
-from dmca.decoding import merge_sections, section_labels, section_spans
-from dmca.dialogue_json import parse_dialogue, quad_json
-from dmca.grid_tags import decode_grids, tag_grids
-from dmca.scorer_io import Targets
+from dmca.dialogues.dialogue_json import parse_dialogue, quad_json
+from dmca.modeling_dmca.grids.grid_tags import decode_grids, tag_grids
+from dmca.modeling_dmca.scorer.scores import Targets
+from dmca.processing_dmca.section_spans import merge_sections, section_labels, section_spans
 
 
 def through_grids(processor, record):

@@ -7,7 +7,7 @@ import torch
 from tokenizers import pre_tokenizers
 from transformers import AutoConfig, AutoModel, BertTokenizer, RobertaTokenizer, XLMRobertaTokenizer
 
-from dmca.words import split_words
+from dmca.processing_dmca.words import split_words
 
 
 def dialogue(texts, parents=None, quads=None, name=None):

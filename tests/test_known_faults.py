@@ -9,10 +9,10 @@ from gold import through_grids, through_scorer
 from samples import LABELLED, dialogue, said
 
 from dmca import DialogueQuadExtractionPipeline, InputError
-from dmca.dialogue_json import parse_dialogue
+from dmca.dialogues.dialogue_json import parse_dialogue
 from dmca.extraction import annotate
+from dmca.processing_dmca.words import split_words
 from dmca.training import examples
-from dmca.words import split_words
 
 LONG = "well " * 700 + "Pixel battery is awful"
 

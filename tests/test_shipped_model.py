@@ -10,7 +10,7 @@ import pytest
 from transformers import pipeline
 
 import dmca
-from dmca.checkpoints import PRETRAINED
+from dmca.checkpoints.shipped import PRETRAINED
 from dmca.training.quad_metric import QuadMetric
 
 ROOT = Path(__file__).parents[1]

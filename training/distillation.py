@@ -6,14 +6,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..checkpoints import resolve_model
+from ..checkpoints.shipped import resolve_model
 from ..configuration_dmca import DMCAConfig
-from ..hardware import fastest_dtype
-from ..modeling_dmca import DMCAForQuadExtraction
-from ..processing_dmca import DMCAProcessor
-from ..quad_scorer import QuadScorer
-from ..scorer_io import Scores
-from ..windows import Section
+from ..modeling_dmca.encoder.hardware import fastest_dtype
+from ..modeling_dmca.modeling_dmca import DMCAForQuadExtraction
+from ..modeling_dmca.scorer.quad_scorer import QuadScorer
+from ..modeling_dmca.scorer.scores import Scores
+from ..processing_dmca.processing_dmca import DMCAProcessor
+from ..processing_dmca.windows import Section
 
 _SOFT_SHARE = 0.5  # the teacher's probabilities take this share of the labels' weight
 _STATE_WEIGHT = 10.0

@@ -8,11 +8,11 @@ from typing import Any
 from torch.utils.data import Dataset
 from transformers.utils import logging
 
-from ..decoding import is_reported, nearby_labels, section_labels
-from ..dialogue import Annotation
-from ..dialogue_json import parse_dialogue
-from ..processing_dmca import DMCAProcessor
-from ..windows import Section, Window, WordRange
+from ..dialogues.dialogue import Annotation
+from ..dialogues.dialogue_json import parse_dialogue
+from ..processing_dmca.processing_dmca import DMCAProcessor
+from ..processing_dmca.section_spans import is_reported, nearby_labels, section_labels
+from ..processing_dmca.windows import Section, Window, WordRange
 from .scoring import gold_labels
 from .swapping import Swapper
 

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..delta import merge_factors
-from ..layers import OneDnnLinear, replace_layers
-from ..modeling_dmca import DMCAForQuadExtraction
+from ..checkpoints.delta import merge_factors
+from ..modeling_dmca.encoder.layers import OneDnnLinear, replace_layers
+from ..modeling_dmca.modeling_dmca import DMCAForQuadExtraction
 
 
 class LowRankLinear(nn.Module):

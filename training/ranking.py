@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from ..dialogue import Annotation, Span
-from ..scorer_io import calibrate
+from ..dialogues.dialogue import Annotation, Span
+from ..modeling_dmca.scorer.scores import calibrate
 
 
 @dataclass

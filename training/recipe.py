@@ -13,16 +13,16 @@ import yaml
 from huggingface_hub.errors import StrictDataclassError
 from transformers import set_seed
 
-from ..checkpoints import resolve_model
+from ..checkpoints.hub_folder import CARD_NAME
+from ..checkpoints.shipped import resolve_model
 from ..configuration_dmca import DMCAConfig
 from ..dataset_scripts.diaasq import load_diaasq
 from ..dataset_scripts.reader import read_dialogues
-from ..dialogue import Annotation, Dialogue, InputError, Span
-from ..dialogue_json import parse_dialogue
-from ..hardware import best_device, has_bf16
-from ..hub_folder import CARD_NAME
-from ..modeling_dmca import DMCAForQuadExtraction
-from ..processing_dmca import DMCAProcessor
+from ..dialogues.dialogue import Annotation, Dialogue, InputError, Span
+from ..dialogues.dialogue_json import parse_dialogue
+from ..modeling_dmca.encoder.hardware import best_device, has_bf16
+from ..modeling_dmca.modeling_dmca import DMCAForQuadExtraction
+from ..processing_dmca.processing_dmca import DMCAProcessor
 from .arguments import DMCATrainingArguments
 from .run_folder import finished_checkpoints
 from .scoring import gold_labels

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..dialogue import PAIRS, ROLES, Annotation, Dialogue, InputError, Quad, Span
-from ..dialogue_json import parse_dialogue, turns_json
+from ..dialogues.dialogue import PAIRS, ROLES, Annotation, Dialogue, InputError, Quad, Span
+from ..dialogues.dialogue_json import parse_dialogue, turns_json
 
 _CROSS = ("cross_1", "cross_2", "cross_3")
 OFFICIAL_NAMES = (*ROLES, *PAIRS, "micro", "iden", "intra", "inter", *_CROSS)

@@ -9,8 +9,8 @@ from random import Random
 
 import regex
 
-from ..dialogue import Annotation, Dialogue, Span
-from ..words import split_words
+from ..dialogues.dialogue import Annotation, Dialogue, Span
+from ..processing_dmca.words import split_words
 
 _Kind = tuple[bool, str, frozenset[str], int]  # Chinese or not, role, sentiments, words
 

@@ -14,14 +14,14 @@ from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState,
 from transformers.trainer_utils import PredictionOutput
 from transformers.utils import PROCESSOR_NAME, SAFE_WEIGHTS_NAME
 
-from ..delta import fingerprint, save_delta, save_tokenizer
-from ..dialogue import Annotation, Dialogue, Span
-from ..dialogue_json import parse_dialogue, quad_json
+from ..checkpoints.delta import fingerprint, save_delta, save_tokenizer
+from ..checkpoints.hub_folder import CARD_NAME, model_card, save_folder
+from ..dialogues.dialogue import Annotation, Dialogue, Span
+from ..dialogues.dialogue_json import parse_dialogue, quad_json
 from ..extraction import annotate
-from ..hub_folder import CARD_NAME, model_card, save_folder
-from ..modeling_dmca import DMCAForQuadExtraction
-from ..processing_dmca import DMCAProcessor
-from ..quantization import dequantize
+from ..modeling_dmca.encoder.quantization import dequantize
+from ..modeling_dmca.modeling_dmca import DMCAForQuadExtraction
+from ..processing_dmca.processing_dmca import DMCAProcessor
 from .arguments import DMCATrainingArguments
 from .distillation import Teacher
 from .examples import TrainingExamples

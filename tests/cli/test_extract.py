@@ -13,7 +13,7 @@ from dmca_launcher import main
 from samples import LABELLED, dialogue, said, write_jsonl
 
 from dmca.cli import extract, outputs, sharding
-from dmca.dialogue_json import parse_dialogue
+from dmca.dialogues.dialogue_json import parse_dialogue
 
 
 @pytest.fixture

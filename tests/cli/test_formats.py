@@ -5,7 +5,7 @@ import json
 import pytest
 
 from dmca.cli.formats import Csv, JsonLines
-from dmca.dialogue import Dialogue, Quad, Span, Turn
+from dmca.dialogues.dialogue import Dialogue, Quad, Span, Turn
 
 
 def rows(dialogue, quads):

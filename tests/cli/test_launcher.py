@@ -6,7 +6,7 @@ import pytest
 from dmca_launcher import main
 from dmca_launcher.arguments import build_parser
 
-from dmca.windows import SCALES
+from dmca.processing_dmca.windows import SCALES
 
 
 def test_help_imports_nothing_heavy(tmp_path):

@@ -1,7 +1,7 @@
 from itertools import repeat
 
 from dmca.cli.sharding import SHARD_CHARACTERS, shards
-from dmca.dialogue import Dialogue, Turn
+from dmca.dialogues.dialogue import Dialogue, Turn
 
 
 def test_shards_keep_order_and_a_large_conversation_whole():

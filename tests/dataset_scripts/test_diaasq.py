@@ -11,8 +11,8 @@ from huggingface_hub import cached_assets_path, constants
 from dmca.dataset_scripts import diaasq
 from dmca.dataset_scripts.diaasq import FEATURES, load_diaasq, write_diaasq_dataset
 from dmca.dataset_scripts.reader import read_dialogues
-from dmca.dialogue import InputError
-from dmca.dialogue_json import parse_dialogue
+from dmca.dialogues.dialogue import InputError
+from dmca.dialogues.dialogue_json import parse_dialogue
 
 RECORD = {
     "doc_id": "0007",

@@ -11,7 +11,7 @@ from reading import read as read
 
 from dmca.dataset_scripts import reader
 from dmca.dataset_scripts.reader import read_dialogues
-from dmca.dialogue import InputError
+from dmca.dialogues.dialogue import InputError
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -48,7 +48,7 @@ def test_a_conversation_past_the_limit_is_read_tree_by_tree(read, monkeypatch):
 
 
 def test_a_tree_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr("dmca.dialogue_json.MAX_TURNS", 2)
+    monkeypatch.setattr("dmca.dialogues.dialogue_json.MAX_TURNS", 2)
     errors = []
     assert [d.id for d in read("l.csv", "id,parent,text\n1,,a\n2,1,b\n3,1,c\n4,,d", on_error=errors.append)] == ["4"]
     assert "line 2: dialogue '1': it has 3 turns" in str(*errors)

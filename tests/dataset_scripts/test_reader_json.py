@@ -8,8 +8,8 @@ from reading import read as read
 
 from dmca.dataset_scripts import json_files
 from dmca.dataset_scripts.reader import ReadSummary, read_dialogues
-from dmca.dialogue import Turn
-from dmca.dialogue_json import parse_dialogue, quad_json, turns_json
+from dmca.dialogues.dialogue import Turn
+from dmca.dialogues.dialogue_json import parse_dialogue, quad_json, turns_json
 
 
 def reddit(kind, **data):

@@ -9,7 +9,7 @@ from reading import HEADER, OBJECTS, ROWS, as_csv, as_lines, as_parquet, as_xlsx
 from reading import read as read
 
 from dmca.dataset_scripts.reader import ReadSummary, read_dialogues
-from dmca.dialogue import InputError, Turn
+from dmca.dialogues.dialogue import InputError, Turn
 
 EXPECTED = {
     "a": [Turn(ROWS[0][4], "ann", None, "1"), Turn(" NA ", "bo", 0, "007")],

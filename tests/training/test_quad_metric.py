@@ -6,7 +6,7 @@ import pytest
 from samples import LABELLED
 
 from dmca import DialogueQuadExtractionPipeline, InputError
-from dmca.dialogue_json import parse_dialogue
+from dmca.dialogues.dialogue_json import parse_dialogue
 from dmca.training.quad_metric import FOLDER, QuadMetric
 
 QUADS = [record["quads"] for record in LABELLED]

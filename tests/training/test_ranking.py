@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from dmca.dialogue import Annotation, Quad, Span
-from dmca.scorer_io import calibrate
+from dmca.dialogues.dialogue import Annotation, Quad, Span
+from dmca.modeling_dmca.scorer.scores import calibrate
 from dmca.training.ranking import Ranking
 
 

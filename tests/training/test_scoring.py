@@ -4,7 +4,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from dmca.dialogue import Annotation, Dialogue, InputError, Span, Turn
+from dmca.dialogues.dialogue import Annotation, Dialogue, InputError, Span, Turn
 from dmca.training.scoring import NAMES, count, f1_intervals, score
 
 T, A, O, X = (Span(0, start, start + 4) for start in (0, 10, 20, 30))  # noqa: E741

@@ -3,9 +3,9 @@ from random import Random
 import pytest
 from samples import LABELLED, dialogue
 
-from dmca.dialogue_json import parse_dialogue
+from dmca.dialogues.dialogue_json import parse_dialogue
+from dmca.processing_dmca.words import split_words
 from dmca.training.swapping import Swapper
-from dmca.words import split_words
 
 DIALOGUES = [parse_dialogue(record) for record in LABELLED]
 

@@ -1,0 +1,1 @@
+"""Stored models: deltas, complete folders, upload, and the shipped names."""

@@ -1,0 +1,1 @@
+"""Dialogues, quads and annotations, and their one JSON codec."""

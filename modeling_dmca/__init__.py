@@ -1,0 +1,1 @@
+"""The model: an encoder under one of the heads."""

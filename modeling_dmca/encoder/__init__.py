@@ -1,0 +1,1 @@
+"""The encoder's attention layouts, kernels and precisions."""

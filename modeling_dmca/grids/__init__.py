@@ -1,0 +1,1 @@
+"""The paper's head: tags, DHA and SHA."""

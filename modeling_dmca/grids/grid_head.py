@@ -1,0 +1,89 @@
+"""The paper's head: entity, pair and polarity grids over the words of each window (Eqs. 3 to 14)."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from ...configuration_dmca import DMCAConfig
+from ...dialogues.dialogue import Annotation
+from ...processing_dmca.batching import IndexMaps
+from ...processing_dmca.windows import Section, Window, WordRange, sliding_windows
+from ..encoder.layers import NoneBias, rotate
+from .aggregation import aggregate_dialogue, aggregate_thread, cross_entropy
+from .grid_tags import CLASSES, GRIDS, decode_grids, tag_grids
+
+
+class GridHead(nn.Module):
+    def __init__(self, config: DMCAConfig, hidden_size: int) -> None:
+        super().__init__()
+        self.config = config
+        self.projection = nn.Linear(hidden_size, 2 * len(GRIDS) * CLASSES * config.grid_size)
+        self.bias = NoneBias([6.0] + [0.0] * (CLASSES - 1), rows=len(GRIDS))
+
+    def window_logits(self, slots: Tensor, sizes: list[int]) -> list[Tensor]:
+        """Eqs. 3 and 4, with a query and a key for each class: slot states [S, H] to [n, n, G, K] for each window."""
+        width = self.config.grid_size
+        positions = torch.cat([torch.arange(size) for size in sizes]).to(slots.device)
+        projected = rotate(
+            self.projection(slots.to(self.projection.weight.dtype)).float().unflatten(1, (-1, width)), positions
+        )
+        logits = []
+        with torch.autocast(slots.device.type, enabled=False):
+            for window in projected.split(sizes):
+                queries, keys = window.transpose(0, 1).chunk(2)
+                scores = (queries @ keys.mT).permute(1, 2, 0).unflatten(2, (len(GRIDS), CLASSES))
+                logits.append(scores * width**-0.5 + self.bias.weight)
+        return logits
+
+    def forward(
+        self, slots: Tensor, maps: IndexMaps, labels: Sequence[Annotation[WordRange]] | None
+    ) -> tuple[list[Tensor], dict[str, Tensor]]:
+        """Each section's logits [N, N, G, K] and, given labels, the loss of each stage, from slot states [S, H]."""
+        by_section: list[dict[Window, Tensor]] = [{} for _ in maps.sections]
+        for (index, window), logits in zip(maps.windows, self.window_logits(slots, maps.window_slots), strict=True):
+            by_section[index][window] = logits
+        results = [
+            self.aggregate(section, by_section[index], None if labels is None else labels[index])
+            for index, section in enumerate(maps.sections)
+        ]
+        losses = {stage: torch.stack([each[stage] for _, each in results]).mean() for stage in results[0][1]}
+        return [logits for logits, _ in results], losses
+
+    def aggregate(
+        self, section: Section, logits: dict[Window, Tensor], labels: Annotation[WordRange] | None
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """One section's logits, and its losses: each a mean over the stage's cells, summed over grids (Eq. 14)."""
+        config, device, size = self.config, self.bias.weight.device, len(section.words)
+        weights = torch.tensor(config.class_weights, device=device)
+        words = {window: torch.as_tensor(section.words_of(window), device=device) for window in logits}
+        tags = None if labels is None else tag_grids(labels, size).to(device)
+        window_tags = {} if tags is None else {window: tags[index][:, index] for window, index in words.items()}
+        guide = window_tags if tags is not None and self.training and config.aggregation == "dha" else None
+
+        threads = [
+            aggregate_thread(thread, logits, guide, config.alpha, weights)
+            if config.aggregation != "concat" and all(window in logits for window in sliding_windows(thread))
+            else logits[thread]
+            for thread in section.threads
+        ]
+        dialogue = aggregate_dialogue(threads, [words[thread] for thread in section.threads], size)
+        if tags is None:
+            return dialogue, {}
+
+        def mean_loss(grids: Sequence[Tensor], gold: Sequence[Tensor]) -> Tensor:
+            cells = torch.cat([grid.flatten(0, 1) for grid in grids])[None]
+            total = cross_entropy(cells, torch.cat([grid.flatten(0, 1) for grid in gold])[None], weights)
+            return total.sum() / cells.shape[1]
+
+        return dialogue, {
+            "window": mean_loss(list(logits.values()), list(window_tags.values())),
+            "thread": mean_loss(threads, [window_tags[thread] for thread in section.threads]),
+            "dialogue": mean_loss([dialogue], [tags]),
+        }
+
+    def decode(self, logits: list[Tensor], maps: IndexMaps, threshold: float) -> list[Annotation[WordRange]]:
+        return [
+            decode_grids(grid.cpu(), torch.as_tensor(section.runs), self.config.max_span_words, threshold)
+            for grid, section in zip(logits, maps.sections, strict=True)
+        ]

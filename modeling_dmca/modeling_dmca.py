@@ -1,0 +1,105 @@
+"""The DMCA model: an encoder over packed windows, under the paper's grids or the quad scorer."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import initialization
+from transformers.utils.generic import ModelOutput
+
+from ..configuration_dmca import DMCAConfig
+from ..dialogues.dialogue import Annotation
+from ..processing_dmca.batching import IndexMaps
+from ..processing_dmca.windows import WordRange
+from .encoder.layers import ByteDropout, NoneBias
+from .encoder.packed_encoder import build_encoder, encode_windows
+from .grids.grid_head import GridHead
+from .pretrained_model import DMCAPreTrainedModel
+from .scorer.quad_scorer import QuadScorer
+
+
+@dataclass
+class DMCAOutput(ModelOutput):
+    """
+    Attributes:
+        loss: Eqs. 13 and 14, if labels were given.
+        stage_losses: its unweighted "window", "thread" and "dialogue" terms.
+        logits: from the grids, one [N, N, 3, 4] tensor for each section; from the quad scorer, its `Scores`.
+    """
+
+    loss: Tensor | None = None
+    stage_losses: dict[str, Tensor] | None = None
+    logits: Any = None
+
+
+class DMCAForQuadExtraction(DMCAPreTrainedModel):
+    """Finds (target, aspect, opinion, sentiment) quads in the batches of a `DMCAProcessor`.
+
+    Example:
+        >>> batch = processor(["The Pixel camera is superb"])
+        >>> processor.decode(batch, model.predict(**batch))[0][0]["aspect"]
+        {'text': 'camera', 'turn': 0, 'start': 10, 'end': 16}
+    """
+
+    accepts_loss_kwargs = False
+    _supports_sdpa = True
+
+    def __init__(self, config: DMCAConfig) -> None:
+        super().__init__(config)
+        self.encoder = build_encoder(copy.deepcopy(config.encoder_config))
+        self.dropout = ByteDropout(config.head_dropout)
+        self.head = (QuadScorer if config.quad_scorer else GridHead)(config, self.encoder.config.hidden_size)
+        self.post_init()
+        if config.quad_scorer:
+            self._keep_in_fp32_modules_strict = {"head"}
+
+    def _init_weights(self, module: nn.Module) -> None:
+        if isinstance(module, NoneBias):
+            initialization.copy_(module.weight, torch.tensor(module.start))
+        elif isinstance(module, nn.Linear):
+            initialization.normal_(module.weight, std=(3 * module.in_features) ** -0.5)
+            if module.bias is not None:
+                initialization.zeros_(module.bias)
+        else:
+            super()._init_weights(module)
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.encoder.get_input_embeddings()
+
+    def forward(
+        self, input_ids: Tensor, maps: IndexMaps, labels: Sequence[Annotation[WordRange]] | None = None
+    ) -> DMCAOutput:
+        """
+        Args:
+            input_ids: [T] the tokens of all windows, end to end.
+            maps: how those tokens relate to windows, words and sections.
+            labels: for each section. They give the loss; only in training mode do they also guide the head.
+        """
+        device, config = self.device, self.config
+        states = encode_windows(self.encoder, input_ids.to(device), maps.window_tokens)
+        tokens, offsets = (torch.as_tensor(array, device=device) for array in (maps.slot_tokens, maps.slot_offsets))
+        slots = self.dropout(nn.functional.embedding_bag(tokens, states.float(), offsets))
+        if config.quad_scorer:
+            with torch.autocast(device.type, enabled=False):
+                logits, stages = self.head(slots, maps, labels, self.get_input_embeddings())
+        else:
+            logits, stages = self.head(slots, maps, labels)
+        if labels is None:
+            return DMCAOutput(logits=logits)
+        loss = (
+            config.dialogue_weight * stages["dialogue"] + config.eta * stages["thread"] + config.zeta * stages["window"]
+        )
+        return DMCAOutput(loss=loss, stage_losses=stages, logits=logits)
+
+    @torch.inference_mode()
+    def predict(
+        self, input_ids: Tensor, maps: IndexMaps, threshold: float | None = None, **unused: Any
+    ) -> list[Annotation[WordRange]]:
+        """What the model finds in each section of a batch, for `DMCAProcessor.decode`. Labels are not read."""
+        if not maps.sections:
+            return []
+        threshold = (self.config.threshold or 0.0) if threshold is None else threshold
+        return self.head.decode(self(input_ids, maps).logits, maps, threshold)

@@ -1,0 +1,1 @@
+"""The quad scorer: mentions, candidates and scores."""

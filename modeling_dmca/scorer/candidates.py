@@ -1,0 +1,147 @@
+"""The mentions that each thread puts before the quad scorer, and how they stand to each other.
+
+A span is named by one integer, `first word * W + words - 1`: its index in the flattened [N, W] band of mentions.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...processing_dmca.batching import IndexMaps
+from .mentions import IMPOSSIBLE
+
+NO_ASPECT = -1  # the name of the aspect that an opinion on the whole target has
+_BASE_CANDIDATES, _WORDS_PER_CANDIDATE = 8, 12
+_LENGTH_EDGES = (40, 160)
+_GAP_EDGES = (1, 2, 3, 4, 5, 7, 10, 14, 20, 30, 45, 70, 110)
+_MAX_TURNS, _MAX_PAUSES, _MAX_BETWEEN = 4, 5, 3
+# The values of each relation feature: word gap, turn gap, same speaker, pauses between, mentions of each role between.
+_FEATURES = (2 * len(_GAP_EDGES) + 1, 2 * _MAX_TURNS + 1, 2, _MAX_PAUSES + 1, *[_MAX_BETWEEN + 1] * 3)
+RELATIONS = 1 + sum(_FEATURES)  # 0 is the relation to the missing aspect
+
+
+@dataclass
+class Threads:
+    """The B threads of a batch, padded to L words. Every tensor is [B, L]."""
+
+    words: Tensor
+    real: Tensor
+    depth: Tensor  # counts turns along the thread
+    speaker: Tensor
+    pause: Tensor
+    share: Tensor  # see `Section.shares`
+
+    @classmethod
+    def of(cls, maps: IndexMaps, device: torch.device) -> "Threads":
+        rows = [(s, first, *each) for s, first in zip(maps.sections, maps.word_bounds, strict=False)
+                for each in zip(s.threads, s.shares, strict=True)]  # fmt: skip
+        thread_words = [section.words_of(thread) + first for section, first, thread, _ in rows]
+        shape = len(rows), max(map(len, thread_words))
+        words, depth, speaker = np.zeros((3, *shape), dtype=np.int64)
+        real, share = np.zeros(shape, dtype=bool), np.zeros(shape, dtype=np.float32)
+        for row, (section, _, thread, shares) in enumerate(rows):
+            parts = [section.parts[part] for part in thread]
+            sizes, used = [len(part.words) for part in parts], np.s_[row, : len(thread_words[row])]
+            turns = [part.turn for part in parts]
+            words[used], real[used] = thread_words[row], True
+            depth[used] = np.repeat([len(set(turns[: at + 1])) for at in range(len(turns))], sizes)
+            speaker[used] = np.repeat([section.speakers[part] for part in thread], sizes)
+            share[used] = np.repeat(shares, sizes)
+        arrays = words, real, depth, speaker, maps.word_values("pause")[words] > 0, share
+        return cls(*(torch.as_tensor(array, device=device) for array in arrays))
+
+    def by_length(self) -> Iterator["Threads"]:
+        """The same threads in groups of like length, so that one long thread does not pad a thousand short ones."""
+        lengths = self.real.sum(1)
+        group = torch.bucketize(lengths, torch.tensor(_LENGTH_EDGES, device=lengths.device))
+        for rows in (group == each for each in group.unique()):
+            longest = int(lengths[rows].max())
+            yield Threads(*(tensor[rows, :longest] for tensor in vars(self).values()))
+
+
+@dataclass
+class Candidates:
+    """C candidates for each of B threads: targets, then the missing aspect and aspects, then opinions.
+
+    Tensors are [B, C].
+    """
+
+    counts: list[int]  # columns of each role
+    roles: Tensor  # [C] the role of each column
+    name: Tensor
+    real: Tensor
+    first: Tensor  # position in the thread
+    last: Tensor
+    log_prob: Tensor  # of being a mention; 0 for the missing aspect
+
+    def by_role(self, values: Tensor, dim: int = 1) -> tuple[Tensor, ...]:
+        return values.split(self.counts, dim)
+
+    def rescored(self, logits: Tensor) -> "Candidates":
+        """The same candidates, with their probabilities from mention `logits` [N, W, 3]."""
+        return replace(self, log_prob=_log_prob(logits, self.name, self.roles))
+
+
+def _log_prob(logits: Tensor, name: Tensor, roles: Tensor) -> Tensor:
+    return torch.nn.functional.logsigmoid(logits.flatten(0, 1)[name, roles]).masked_fill(name == NO_ASPECT, 0)
+
+
+def select_candidates(logits: Tensor, priority: Tensor, floor: float, threads: Threads) -> Candidates:
+    """The spans of each role with the highest `priority` above `floor`. Both tensors are [N, W, 3].
+
+    How many a thread may have depends on its own length alone, so the rest of the batch changes nothing.
+    """
+    width, device = logits.shape[1], logits.device
+    length = threads.words.shape[1]
+    steps = torch.arange(width, device=device)
+    words = torch.nn.functional.pad(threads.words.masked_fill(~threads.real, -width), (0, width - 1), value=-width)
+    inside = (words.unfold(1, width, 1) == threads.words[..., None] + steps) & threads.real[..., None]
+    allowed = _BASE_CANDIDATES + threads.real.sum(1) // _WORDS_PER_CANDIDATE
+    ranked = priority[threads.words].masked_fill(~inside[..., None], IMPOSSIBLE).flatten(1, 2).mT
+    values, places = ranked.topk(min(int(allowed.max()), length * width))
+    kept = (values > floor) & (torch.arange(values.shape[2], device=device) < allowed[:, None, None])
+
+    columns = []
+    for role, count in enumerate(kept.sum(2).amax(0).clamp(min=1).tolist()):
+        real = kept[:, role, :count]
+        place = places[:, role, :count] * real
+        first, extra = place // width, place % width
+        name = threads.words.gather(1, first) * width + extra
+        column = [name, real, first, first + extra]
+        if role == 1:
+            missing = (NO_ASPECT, True, 0, 0)
+            column = [torch.nn.functional.pad(each, (1, 0), value=v) for each, v in zip(column, missing, strict=True)]
+        columns.append(column)
+    counts = [column[0].shape[1] for column in columns]
+    name, real, first, last = (torch.cat(each, 1) for each in zip(*columns, strict=True))
+    roles = torch.repeat_interleave(torch.tensor(counts, device=device))
+    return Candidates(counts, roles, name, real, first, last, _log_prob(logits, name, roles))
+
+
+def relate(candidates: Candidates, threads: Threads, logits: Tensor) -> Tensor:
+    """[B, C, C, F] features, each below RELATIONS, of every ordered pair of candidates. `logits` is [N, W, 3]."""
+    first, last = candidates.first, candidates.last
+    ahead = (first[:, None] - last[..., None]).clamp(min=0)  # 0 where the second is not after the first
+    gap = torch.bucketize(ahead, torch.tensor(_GAP_EDGES, device=first.device), right=True)
+    depth, speaker = threads.depth.gather(1, first), threads.speaker.gather(1, first)
+
+    def between(marks: Tensor) -> Tensor:
+        """[B, C, C] how many of the [B, L] marked words lie between two candidates."""
+        through = marks.cumsum(1)
+        count = ((through - marks.long()).gather(1, first)[:, None] - through.gather(1, last)[..., None]).clamp(min=0)
+        return count + count.mT
+
+    starts = (logits.amax(1) > 0)[threads.words]
+    features = [
+        gap - gap.mT + len(_GAP_EDGES),
+        (depth[:, None] - depth[..., None]).clamp(-_MAX_TURNS, _MAX_TURNS) + _MAX_TURNS,
+        (speaker[:, None] == speaker[..., None]).long(),
+        between(threads.pause).clamp(max=_MAX_PAUSES),
+        *(between(marks).clamp(max=_MAX_BETWEEN) for marks in starts.unbind(-1)),
+    ]
+    offsets = torch.tensor([1, *_FEATURES[:-1]], device=first.device).cumsum(0)
+    placed = candidates.name != NO_ASPECT
+    return (torch.stack(features, -1) + offsets) * (placed[:, None] & placed[..., None])[..., None]

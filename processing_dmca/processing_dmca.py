@@ -1,0 +1,88 @@
+"""Dialogues to window batches and index maps, and the model's findings back to quads."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoTokenizer, ProcessorMixin
+
+from ..checkpoints.delta import find_tokenizer
+from ..configuration_dmca import first_position
+from ..dialogues.dialogue import Annotation, Dialogue
+from ..dialogues.dialogue_json import parse_dialogue, quad_json
+from .batching import pack_windows
+from .section_spans import merge_sections, nearby_labels, section_labels, section_spans
+from .windows import Section, Window, WordRange, plan_sections
+from .words import tokenize_turns
+
+
+class DMCABatch(dict[str, Any]):
+    """The model's keyword arguments, with what `DMCAProcessor.decode` needs beside them."""
+
+    dialogues: list[tuple[Dialogue, int]]  # each with its number of sections
+
+
+class DMCAProcessor(ProcessorMixin):
+    """Turns dialogues into model inputs, and predictions into quads.
+
+    Args:
+        tokenizer: the encoder's fast tokenizer.
+        lowercase: lower-case the words first, for an uncased vocabulary whose tokenizer does not.
+        max_turns: the most turns in a window.
+        max_tokens: the most tokens in a window.
+    """
+
+    tokenizer: Any
+
+    def __init__(self, tokenizer: Any, lowercase: bool = False, max_turns: int = 6, max_tokens: int = 512) -> None:
+        if max_turns < 2 or max_tokens < 16:
+            raise ValueError("a window must hold at least 2 turns and 16 tokens")
+        self.lowercase, self.max_turns, self.max_tokens = lowercase, max_turns, max_tokens
+        super().__init__(tokenizer)
+
+    @classmethod
+    def from_encoder(cls, encoder: str, **options: Any) -> "DMCAProcessor":
+        """The processor for a new model over `encoder`, with windows no longer than that encoder reads."""
+        config = AutoConfig.from_pretrained(encoder)
+        options.setdefault("max_tokens", min(512, config.max_position_embeddings - first_position(config)))
+        return cls(AutoTokenizer.from_pretrained(encoder), **options)
+
+    @classmethod
+    def _load_tokenizer_from_pretrained(
+        cls, sub_processor_type: str, pretrained_model_name_or_path: Any, subfolder: str = "", **kwargs: Any
+    ) -> Any:
+        """A delta checkpoint keeps its tokenizer in a form of its own."""
+        return find_tokenizer(pretrained_model_name_or_path, subfolder, kwargs)
+
+    def sections(self, dialogue: Dialogue) -> Iterator[Section]:
+        words = tokenize_turns([turn.text for turn in dialogue.turns], self.tokenizer, self.lowercase)
+        return plan_sections(dialogue, words, self.max_turns, self.max_tokens)
+
+    def pack(self, sections: Sequence[Section], windows: Sequence[Sequence[Window]]) -> DMCABatch:
+        """One batch of the given windows of each section."""
+        ids, maps = pack_windows(sections, windows, self.tokenizer.cls_token_id, self.tokenizer.sep_token_id)
+        return DMCABatch(input_ids=torch.from_numpy(ids), maps=maps)
+
+    def __call__(self, dialogues: Any, windows: str = "all") -> DMCABatch:  # pyright: ignore[reportIncompatibleMethodOverride]
+        """One batch of a dialogue or a list of them, with `labels` if all are labelled.
+
+        Its size is not bounded; the pipeline reads any amount of text in bounded batches.
+        """
+        parsed = [parse_dialogue(each) for each in (dialogues if isinstance(dialogues, list | tuple) else [dialogues])]
+        planned = [(dialogue, list(self.sections(dialogue))) for dialogue in parsed]
+        sections = [section for _, each in planned for section in each]
+        batch = self.pack(sections, [section.windows(windows) for section in sections])
+        batch.dialogues = [(dialogue, len(each)) for dialogue, each in planned]
+        if all(dialogue.labels for dialogue in parsed):
+            nearby = [labels for d, each in planned if d.labels for labels in nearby_labels(each, d.labels)]
+            batch["labels"] = list(map(section_labels, sections, nearby))
+        return batch
+
+    def decode(self, batch: DMCABatch, predictions: Sequence[Annotation[WordRange]]) -> list[list[dict[str, Any]]]:  # pyright: ignore[reportIncompatibleMethodOverride]
+        """The quads of each dialogue of a batch, from what `DMCAForQuadExtraction.predict` found in it."""
+        found = map(section_spans, batch["maps"].sections, predictions)
+        return [
+            [quad_json(dialogue, quad) for quad in merge_sections(islice(found, count)).quads]
+            for dialogue, count in batch.dialogues
+        ]

@@ -1,0 +1,1 @@
+"""From quads to an analyst's answers: product names, tables and the report."""
