@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
+from .dialogues.derived import under_topics
 from .dialogues.dialogue import Annotation, Dialogue, Span
 from .modeling_dmca.modeling_dmca import DMCAForQuadExtraction
 from .processing_dmca.processing_dmca import DMCAProcessor
@@ -27,6 +28,7 @@ def annotate(
     threshold: float | None = None,
     batch_tokens: int | None = None,
     progress: Callable[[int], object] | None = None,
+    unnamed: bool = True,
 ) -> Iterator[tuple[Dialogue, Annotation[Span]]]:
     """Yield each dialogue, in order and as soon as it is done, with its quads, mentions and pairs.
 
@@ -35,6 +37,7 @@ def annotate(
         threshold: the lowest score reported; by default the model's own.
         batch_tokens: a batch is run once it has this many tokens.
         progress: called after each batch with the number of words that it finished.
+        unnamed: whether to report opinions on products that the thread does not name.
     """
     scales = windows or model.config.windows
     budget = batch_tokens or (_CPU_TOKENS if model.device.type == "cpu" else _ACCELERATOR_TOKENS)
@@ -54,7 +57,9 @@ def annotate(
     def finish(keep: int) -> Iterator[tuple[Dialogue, Annotation[Span]]]:
         while len(jobs) > keep:
             job = jobs.popleft()
-            yield job.dialogue, merge_sections(job.found)
+            found = merge_sections(job.found)
+            found.quads = [q for q in under_topics(job.dialogue, found.quads) if unnamed or q.target is not None]
+            yield job.dialogue, found
 
     tokens = 0
     for dialogue in dialogues:

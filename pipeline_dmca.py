@@ -12,7 +12,7 @@ from transformers.pipelines import PIPELINE_REGISTRY
 from .checkpoints.hub_folder import TASK, hub_repository, save_folder
 from .configuration_dmca import SCALES
 from .dialogues.dialogue import Annotation, Dialogue, InputError, Span
-from .dialogues.dialogue_json import parse_dialogue, quad_json
+from .dialogues.dialogue_json import parse_dialogue, quads_json
 from .extraction import annotate
 from .modeling_dmca.encoder.quantization import precision
 
@@ -90,7 +90,7 @@ class DialogueQuadExtractionPipeline(Pipeline):
 
     def postprocess(self, model_outputs: Any, **unused: Any) -> list[dict[str, Any]]:
         dialogue, found = model_outputs
-        return [quad_json(dialogue, quad) for quad in found.quads]
+        return quads_json(dialogue, found.quads)
 
     def save_pretrained(self, save_directory: Any, **unused: Any) -> None:
         """Write a complete model folder: full weights, processor, code and card."""

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from ..dataset_scripts.json_files import json_records
 from ..dataset_scripts.reader import read_dialogues
 from ..dataset_scripts.records import BadRecord
-from ..dialogues.dialogue import PAIRS, ROLES, Annotation, Dialogue, InputError, Span
+from ..dialogues.dialogue import PAIRS, ROLES, Annotation, Dialogue, InputError, Quad, Span
 from ..dialogues.dialogue_json import diaasq_sentiment, diaasq_span, diaasq_spans, diaasq_words
 from ..extraction import annotate
 from ..training.scoring import count, f1_intervals, gold_labels, parse_prediction, scores_of
@@ -112,7 +112,10 @@ def _official_prediction(dialogue: Dialogue, record: Mapping[str, Any]) -> tuple
     agreements = []
     for row in rows("triplets", 7):
         target, aspect, opinion = spans = diaasq_spans(dialogue, words, row)
-        found.add_tuple(target, aspect, opinion, diaasq_sentiment(row[6]))
+        if opinion is None:
+            found.link(target, aspect, opinion)
+        else:
+            found.add(Quad(target, aspect, opinion, diaasq_sentiment(row[6])), unnamed=False)
         agreements += [_bare(t) == _bare(dialogue.text(s)) for s, t in zip(spans, row[7:], strict=False) if s and t]
     for role in ROLES:
         if f"{role}s" in record:

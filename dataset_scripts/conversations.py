@@ -104,7 +104,7 @@ class ConversationStore:
             yield Conversation(
                 rows[0]["place"],
                 rows[0]["name"] or self._tree_name(roots[0]),
-                [*map(Turn, topics), *turns],
+                [*(Turn(topic, topic=True) for topic in topics), *turns],
                 len(topics),
                 sum(root["parent"].lower() not in NO_PARENT for root in roots),
             )

@@ -39,7 +39,7 @@ FEATURES = Features(
     {
         "id": Value("string"),
         "turns": List({"text": Value("string"), "speaker": Value("string"), "reply_to": Value("int32")}),
-        "quads": List({**dict.fromkeys(ROLES, _SPAN), "sentiment": Value("string")}),
+        "quads": List({**dict.fromkeys(ROLES, _SPAN), "sentiment": Value("string"), "unnamed": Value("bool")}),
         **{f"{role}s": List(_SPAN) for role in ROLES},
     }
 )
@@ -162,6 +162,6 @@ def _row(record: Any) -> dict[str, Any]:
         spans = zip(ROLES, diaasq_spans(dialogue, words, row), strict=True)
         quad = {role: span_json(dialogue, span) for role, span in spans}
         sentiment = diaasq_sentiment(row[6])
-        quads.append({**quad, "sentiment": sentiment if quad["opinion"] else None})
+        quads.append({**quad, "sentiment": sentiment if quad["opinion"] else None, "unnamed": False})
     mentions = {f"{r}s": [span_json(dialogue, each) for each in sorted(dialogue.labels.mentions[r])] for r in ROLES}
     return {"id": dialogue.id, "turns": turns_json(dialogue), "quads": quads, **mentions}

@@ -206,4 +206,4 @@ def _encodable(turn: Turn) -> Turn:
 def _under_topic(dialogue: Dialogue, topic: str) -> Dialogue:
     turns = [replace(turn, reply_to=0 if turn.reply_to is None else turn.reply_to + 1) for turn in dialogue.turns]
     labels = dialogue.labels and dialogue.labels.map(lambda span: span._replace(turn=span.turn + 1))
-    return Dialogue([Turn(topic), *turns], dialogue.id, labels)
+    return Dialogue([Turn(topic, topic=True), *turns], dialogue.id, labels)

@@ -1,12 +1,14 @@
 """The JSON forms of a dialogue: checked on the way in, spelled out on the way out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
 from numbers import Real
 from typing import Any
 
 import regex
 
-from .dialogue import ROLES, SENTIMENTS, Annotation, Dialogue, InputError, Quad, Span, Turn
+from .derived import versus
+from .dialogue import PAIRS, ROLES, SENTIMENTS, Annotation, Dialogue, InputError, Quad, Span, Turn
 
 MAX_TURNS = 100_000
 MAX_CHARACTERS = 20_000_000
@@ -22,8 +24,8 @@ def parse_dialogue(record: Any, labels: bool = True) -> Dialogue:
         InputError: naming the dialogue and the cause.
 
     Example:
-        >>> parse_dialogue({"turns": [{"text": "Got the Pixel"}, {"text": "battery is bad"}]}).turns[1]
-        Turn(text='battery is bad', speaker=None, reply_to=0, id=None)
+        >>> parse_dialogue({"turns": [{"text": "Got the Pixel"}, {"text": "battery is bad"}]}).turns[1].reply_to
+        0
     """
     if isinstance(record, str):
         record = {"turns": [{"text": record}]}
@@ -59,19 +61,54 @@ def span_json(dialogue: Dialogue, span: Span | None) -> dict[str, Any] | None:
 
 
 def quad_json(dialogue: Dialogue, quad: Quad[Span]) -> dict[str, Any]:
+    """One quad by itself. `quads_json` also marks comparisons."""
     return {
         **{role: span_json(dialogue, span) for role, span in zip(ROLES, quad.spans, strict=True)},
         "sentiment": quad.sentiment,
+        "theme": quad.theme,
         "speaker": dialogue.turns[quad.opinion.turn].speaker,
         "score": round(quad.score, 4),
     }
 
 
+def quads_json(dialogue: Dialogue, quads: Sequence[Quad[Span]]) -> list[dict[str, Any]]:
+    """All of a dialogue's quads, with `versus` on each side of a comparison."""
+    records = [quad_json(dialogue, quad) for quad in quads]
+    for record, rivals in zip(records, versus(dialogue, quads), strict=True):
+        if rivals:
+            record["versus"] = [span_json(dialogue, target) for target in rivals]
+    return records
+
+
 def turns_json(dialogue: Dialogue) -> list[dict[str, Any]]:
-    return [
-        {"text": t.text, "speaker": t.speaker, "reply_to": t.reply_to, **({} if t.id is None else {"id": t.id})}
-        for t in dialogue.turns
-    ]
+    records = []
+    for turn in dialogue.turns:
+        record = {"text": turn.text, "speaker": turn.speaker, "reply_to": turn.reply_to}
+        optional = {"id": turn.id, "time": turn.time, "likes": turn.likes, "metadata": turn.metadata}
+        record |= {key: value for key, value in optional.items() if value is not None}
+        if turn.topic:
+            record["topic"] = True
+        records.append(record)
+    return records
+
+
+def dialogue_json(dialogue: Dialogue) -> dict[str, Any]:
+    """The record that `parse_dialogue` turns into this dialogue again. Scores keep four decimals."""
+    record: dict[str, Any] = {"id": dialogue.id, "turns": turns_json(dialogue)}
+    labels = dialogue.labels
+    if labels is None:
+        return record
+    record["quads"] = quads_json(dialogue, labels.quads)
+    record["quads"] += [quad_json(dialogue, quad) | {"unnamed": False} for quad in labels.partial]
+    written = Annotation.of(labels.quads + labels.partial)
+    for kind, (left, right) in PAIRS.items():
+        for pair in sorted(labels.pairs[kind] - written.pairs[kind]):
+            spans = {ROLES[left]: span_json(dialogue, pair[0]), ROLES[right]: span_json(dialogue, pair[1])}
+            record["quads"].append(dict.fromkeys(ROLES) | spans | {"sentiment": None})
+    for role in ROLES:
+        if lone := sorted(labels.mentions[role] - written.mentions[role]):
+            record[f"{role}s"] = [span_json(dialogue, span) for span in lone]
+    return record
 
 
 def diaasq_words(dialogue: Dialogue) -> list[Span]:
@@ -154,8 +191,31 @@ def _turns(records: list[Any]) -> list[Turn]:
         if not isinstance(turn, Mapping) or "text" not in turn or not isinstance(turn["text"], str | None):
             raise InputError(f'turn {index} must be an object with a string "text"')
         parent = _whole(_optional(turn, "reply_to", index - 1 if index else None, _LIKE_REPLY_TO, f"turn {index}"))
-        turns.append(Turn(turn["text"] or "", _name(turn.get("speaker")), parent, _name(turn.get("id"))))
+        turns.append(Turn(turn["text"] or "", _name(turn.get("speaker")), parent, _name(turn.get("id")), *_notes(turn)))
     return turns
+
+
+def _notes(turn: Mapping[str, Any]) -> tuple[str | None, int | None, dict[str, str] | None, bool]:
+    """A turn's time, likes, metadata and topic mark. A value of another form is the user's own, and is left alone."""
+    likes, metadata = _whole(turn.get("likes")), turn.get("metadata")
+    if isinstance(metadata, Mapping):
+        metadata = {str(key): str(value) for key, value in metadata.items() if value is not None}
+    return (
+        _iso_time(turn.get("time")),
+        likes if _is_int(likes) else None,
+        metadata if isinstance(metadata, dict) else None,
+        turn.get("topic") is True,
+    )
+
+
+def _iso_time(value: Any) -> str | None:
+    if isinstance(value, date):
+        return value.isoformat()
+    try:
+        datetime.fromisoformat(value)
+    except (TypeError, ValueError):
+        return None
+    return value
 
 
 def _span(record: Any, dialogue: Dialogue, where: str) -> Span:
@@ -174,6 +234,11 @@ def _span(record: Any, dialogue: Dialogue, where: str) -> Span:
     return span
 
 
+def _score(value: Any) -> float:
+    """A label needs no score, so anything but a probability counts as certain."""
+    return float(value) if isinstance(value, Real) and 0 <= float(value) <= 1 else 1.0
+
+
 def _labels(record: Mapping[str, Any], dialogue: Dialogue) -> Annotation[Span] | None:
     if record.get("quads") is None:
         return None
@@ -187,9 +252,15 @@ def _labels(record: Mapping[str, Any], dialogue: Dialogue) -> Annotation[Span] |
             for role, span in zip(ROLES, given, strict=True)
         )
         sentiment = str(quad.get("sentiment")).strip().lower()
-        if opinion is not None and sentiment not in SENTIMENTS:
+        is_pair = quad.get("sentiment", "") is None and None in (target, aspect)
+        if opinion is None or is_pair:
+            labels.link(target, aspect, opinion)
+            continue
+        if sentiment not in SENTIMENTS:
             raise InputError(f"quad {index} has sentiment {quad.get('sentiment')!r}; use {', '.join(SENTIMENTS)}")
-        labels.add_tuple(target, aspect, opinion, sentiment)
+        theme = str(quad.get("theme") or "").strip() or None
+        found = Quad(target, aspect, opinion, sentiment, _score(quad.get("score")), theme)
+        labels.add(found, unnamed=quad.get("unnamed") is not False)
     for role in ROLES:
         if record.get(key := f"{role}s") is not None:
             labels.mentions[role] |= {_span(m, dialogue, f"{key}[{i}]") for i, m in enumerate(_list(record, key))}
@@ -238,7 +309,10 @@ def _diaasq_labels(record: Mapping[str, Any], dialogue: Dialogue) -> Annotation[
         polarity = str(row[6]).strip().lower()
         if opinion is not None and polarity not in SENTIMENTS + _DIAASQ_OTHER:
             raise InputError(f"triplet {index} has polarity {row[6]!r}; use {', '.join(SENTIMENTS + _DIAASQ_OTHER)}")
-        labels.add_tuple(target, aspect, opinion, diaasq_sentiment(polarity))
+        if opinion is None:
+            labels.link(target, aspect, opinion)
+        else:
+            labels.add(Quad(target, aspect, opinion, diaasq_sentiment(polarity)), unnamed=False)
     for role in ROLES:
         if record.get(key := f"{role}s") is not None:
             found = (span(row, 0, 2, f"{key}[{index}]") for index, row in enumerate(_list(record, key)))

@@ -9,8 +9,9 @@ from transformers import AutoConfig, AutoTokenizer, ProcessorMixin
 
 from ..checkpoints.delta import find_tokenizer
 from ..configuration_dmca import first_position
+from ..dialogues.derived import under_topics
 from ..dialogues.dialogue import Annotation, Dialogue
-from ..dialogues.dialogue_json import parse_dialogue, quad_json
+from ..dialogues.dialogue_json import parse_dialogue, quads_json
 from .batching import pack_windows
 from .section_spans import merge_sections, nearby_labels, section_labels, section_spans
 from .windows import Section, Window, WordRange, plan_sections
@@ -83,6 +84,6 @@ class DMCAProcessor(ProcessorMixin):
         """The quads of each dialogue of a batch, from what `DMCAForQuadExtraction.predict` found in it."""
         found = map(section_spans, batch["maps"].sections, predictions)
         return [
-            [quad_json(dialogue, quad) for quad in merge_sections(islice(found, count)).quads]
+            quads_json(dialogue, under_topics(dialogue, merge_sections(islice(found, count)).quads))
             for dialogue, count in batch.dialogues
         ]

@@ -32,6 +32,8 @@ def nearby_labels(sections: Sequence[Section], labels: Annotation[Span]) -> list
             by_turn[pair[1].turn].pairs[kind].add(pair)
     for quad in labels.quads:
         by_turn[quad.opinion.turn].quads.append(quad)
+    for quad in labels.partial:
+        by_turn[quad.opinion.turn].partial.append(quad)
     return [Annotation.union(by_turn[turn] for turn in sorted({part.turn for part in s.parts})) for s in sections]
 
 
@@ -69,13 +71,13 @@ def _blocks(span: Span) -> range:
 
 
 def _position(quad: Quad[Span]) -> tuple[Span, ...]:
-    return quad.opinion, quad.target, quad.aspect or quad.opinion
+    return quad.opinion, quad.target or quad.opinion, quad.aspect or quad.opinion
 
 
 def _repeats(quad: Quad[Span], other: Quad[Span]) -> bool:
     """Whether two quads differ only in boundaries, or in that one lacks the aspect."""
     return (
         quad.opinion.overlaps(other.opinion)
-        and quad.target.overlaps(other.target)
+        and (quad.target.overlaps(other.target) if quad.target and other.target else quad.target == other.target)
         and (quad.aspect is None or other.aspect is None or quad.aspect.overlaps(other.aspect))
     )

@@ -6,6 +6,7 @@ import torch
 from samples import dialogue
 from torch.nn.functional import one_hot
 
+from dmca.dialogues.dialogue import Quad
 from dmca.dialogues.dialogue_json import parse_dialogue, quad_json
 from dmca.modeling_dmca.grids.grid_tags import decode_grids, tag_grids
 from dmca.modeling_dmca.scorer.scores import Targets
@@ -73,3 +74,11 @@ def random_dialogue(random, count, longest):
             sentiment = random.choice(["pos", "neg", "other"])
             quads.append(((parent if near else turn, "Pixel"), aspect, (turn, "dim"), sentiment))
     return dialogue(texts, parents, quads)
+
+
+def add_tuple(labels, target, aspect, opinion, sentiment):
+    """Records a tuple that may lack any part, as DiaASQ's may."""
+    if opinion is None:
+        labels.link(target, aspect, opinion)
+    else:
+        labels.add(Quad(target, aspect, opinion, sentiment), unnamed=False)

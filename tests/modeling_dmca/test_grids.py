@@ -2,7 +2,7 @@ import json
 
 import pytest
 import torch
-from gold import through_grids
+from gold import add_tuple, through_grids
 from samples import LABELLED, said
 from torch.nn.functional import one_hot
 from transformers import BertTokenizer
@@ -16,7 +16,7 @@ from dmca.modeling_dmca.grids.grid_tags import decode_grids, tag_grids
 def annotation(*tuples):
     labels = Annotation()
     for each in tuples:
-        labels.add_tuple(*each)
+        add_tuple(labels, *each)
     return labels
 
 

@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 import torch
-from gold import random_dialogue
+from gold import add_tuple, random_dialogue
 from samples import LABELLED, dialogue, said
 
 from dmca import DMCAConfig
@@ -52,7 +52,7 @@ def test_labels_cannot_change_a_prediction(either):
     batch = processor(LABELLED)
     wrong = [Annotation() for _ in LABELLED]
     for labels in wrong:
-        labels.add_tuple((3, 3), (2, 2), (0, 1), "pos")
+        add_tuple(labels, (3, 3), (2, 2), (0, 1), "pos")
     with torch.no_grad():
         outputs = [model(**batch | {"labels": labels}) for labels in (None, batch["labels"], wrong)]
     assert outputs[0].loss is None and outputs[1].loss != outputs[2].loss

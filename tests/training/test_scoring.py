@@ -3,6 +3,7 @@ from random import Random
 
 import numpy as np
 import pytest
+from gold import add_tuple
 
 from dmca.dialogues.dialogue import Annotation, Dialogue, InputError, Span, Turn
 from dmca.training.scoring import NAMES, count, f1_intervals, score
@@ -13,7 +14,7 @@ T, A, O, X = (Span(0, start, start + 4) for start in (0, 10, 20, 30))  # noqa: E
 def annotation(*tuples):
     result = Annotation()
     for each in tuples:
-        result.add_tuple(*each)
+        add_tuple(result, *each)
     return result
 
 

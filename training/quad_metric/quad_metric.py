@@ -10,8 +10,8 @@ from typing import Any
 import datasets
 import evaluate
 
-from dmca.dialogue import ROLES, Annotation, Dialogue, InputError, Span
-from dmca.dialogue_json import parse_dialogue, quad_json, span_json, turns_json
+from dmca.dialogue import Annotation, Dialogue, InputError, Span
+from dmca.dialogue_json import dialogue_json, parse_dialogue
 from dmca.training.scoring import gold_labels, parse_prediction, score
 
 _INPUTS = """
@@ -70,12 +70,4 @@ class QuadMetric(evaluate.Metric):
 
 
 def _stored(dialogue: Dialogue, labels: Annotation[Span]) -> str:
-    """A labelled dialogue as JSON. Pairs outside quads survive as tuples that lack a member."""
-    partial = [(target, aspect, None) for target, aspect in labels.pairs["ta"]]
-    partial += [(None, aspect, opinion) for aspect, opinion in labels.pairs["ao"]]
-    quads = [quad_json(dialogue, quad) for quad in labels.quads] + [
-        {role: span_json(dialogue, span) for role, span in zip(ROLES, spans, strict=True)} | {"sentiment": "other"}
-        for spans in partial
-    ]
-    mentions = {f"{role}s": [span._asdict() for span in labels.mentions[role]] for role in ROLES}
-    return json.dumps({"turns": turns_json(dialogue), "quads": quads, **mentions})
+    return json.dumps(dialogue_json(Dialogue(dialogue.turns, labels=labels)))
