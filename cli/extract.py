@@ -64,8 +64,6 @@ def run(args: Namespace) -> int:
     resumed = f" ({kept:,} kept from before)" if kept else ""
     processes = f" Processes: {team.size}." if team.size > 1 else ""
     _say(f"Quads: {output.quads:,}. Conversations: {output.dialogues:,}{resumed}.{processes}")
-    if not (output.quads or args.topic):
-        _say('An opinion needs its product to be named. If the comments do not, add --topic "NAME".')
     if written := [str(each) for each in (args.output, args.report) if each]:
         _say(f"Wrote {' and '.join(written)}.")
     return SKIPPED if source.dialogues.summary.bad_records else 0
@@ -103,9 +101,12 @@ class _Extractor:
         self.model, self.processor = load_model(args)
         self.windows = args.windows or self.model.config.windows
         self.threshold = self.model.config.threshold if args.threshold is None else args.threshold
+        self.unnamed = args.unnamed
 
     def __call__(self, shard: Shard, progress: Callable[[int], object] | None = None) -> Iterator[Quads]:
-        results = annotate(self.model, self.processor, shard, self.windows, self.threshold, progress=progress)
+        results = annotate(
+            self.model, self.processor, shard, self.windows, self.threshold, progress=progress, unnamed=self.unnamed
+        )
         return (found.quads for _, found in results)
 
     def settings(self) -> dict[str, Any]:
@@ -117,6 +118,7 @@ class _Extractor:
             "model": [fingerprint(self.model.state_dict()), config],
             "windows": self.windows,
             "threshold": self.threshold,
+            "unnamed": self.unnamed,
         }
 
 
