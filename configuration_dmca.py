@@ -5,10 +5,11 @@ from typing import Any
 from huggingface_hub.dataclasses import strict
 from transformers import AutoConfig, PreTrainedConfig
 
-SCALES = ("all", "threads")
+SCALES = ("all", "threads", "tree")
+HEADS = ("grids", "scorer", "linker")
 ENCODER_TYPES = ("bert", "roberta", "xlm-roberta")
 AGGREGATIONS = ("dha", "sha", "concat")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def check_encoder(config: PreTrainedConfig) -> None:
@@ -29,7 +30,12 @@ class DMCAConfig(PreTrainedConfig):
 
     Args:
         encoder_config: a BERT, RoBERTa or XLM-R configuration, or its dict.
-        windows: the default window scales, "all" or "threads".
+        windows: what the encoder reads by default: "all" runs of turns in each thread, whole "threads" only, or the
+            "tree", in which each comment is encoded once and attends to its ancestors.
+        head: the paper's "grids"; the quad "scorer", which judges whole candidate quads; or the "linker", which finds
+            each opinion and then chooses its target, aspect and theme. `quad_scorer=True` names the second.
+        themes: the themes that the linker chooses from.
+        ancestor_bias: whether the encoder has learned how much to attend to ancestors; by default, for a "tree".
         aggregation: "dha" (Eqs. 7 to 9 in training, Eq. 10 otherwise), "sha" (always Eq. 10) or "concat" (the
             largest window of each thread alone). Applies to the grids.
         alpha: the weight of the logits that DHA chooses (Eq. 7).
@@ -39,10 +45,9 @@ class DMCAConfig(PreTrainedConfig):
         class_weights: the loss weight of the classes other than none, in the entity, pair and polarity grids.
         grid_size: the width of each class's queries and keys.
         max_span_words: the longest span that can be found.
-        quad_scorer: judge whole candidate quads, in place of decoding the pair and polarity grids.
-        scorer_size: the width of the scorer's span states.
-        head_dropout: dropout on word states and within the scorer.
-        threshold: the lowest score that is reported by default. Until it is tuned, 0.3 for the quad scorer and else 0.
+        scorer_size: the width of the scorer's and the linker's span states.
+        head_dropout: dropout on word states and within the head.
+        threshold: the lowest score that is reported by default. Until it is tuned, 0 for the grids and else 0.3.
         calibration: slope and intercept on a score's logit, for complete quads and then for those without an aspect.
         int8: unless a dtype is asked for, run in int8 on a CPU with VNNI. For a model that loses no accuracy by it.
         base_encoder: in a delta checkpoint, the encoder that the delta is added to.
@@ -56,6 +61,9 @@ class DMCAConfig(PreTrainedConfig):
 
     encoder_config: Any = None
     windows: str = "all"
+    head: str = "grids"
+    themes: list | tuple = ()
+    ancestor_bias: bool | None = None
     aggregation: str = "dha"
     alpha: float | int = 1.0
     eta: float | int = 1.0
@@ -64,7 +72,6 @@ class DMCAConfig(PreTrainedConfig):
     class_weights: list | tuple = (1.0, 5.0, 3.0)
     grid_size: int = 256
     max_span_words: int = 16
-    quad_scorer: bool = False
     scorer_size: int = 256
     head_dropout: float | int = 0.1
     threshold: float | int | None = None
@@ -78,7 +85,10 @@ class DMCAConfig(PreTrainedConfig):
     def __post_init__(self, **kwargs: Any) -> None:
         if self.format_version > FORMAT_VERSION:
             raise ValueError(f"this model folder has format {self.format_version}; upgrade dmca to open it")
-        for name, allowed in ("windows", SCALES), ("aggregation", AGGREGATIONS):
+        self.format_version = FORMAT_VERSION
+        if kwargs.pop("quad_scorer", False):  # how format 1 names its head
+            self.head = "scorer"
+        for name, allowed in ("windows", SCALES), ("head", HEADS), ("aggregation", AGGREGATIONS):
             if getattr(self, name) not in allowed:
                 raise ValueError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}")
         encoder = self.encoder_config or {"model_type": "bert"}
@@ -87,6 +97,9 @@ class DMCAConfig(PreTrainedConfig):
         self.encoder_config = AutoConfig.for_model(**{k: v for k, v in fields.items() if k != "_name_or_path"})
         check_encoder(self.encoder_config)
         if self.threshold is None:
-            self.threshold = 0.3 if self.quad_scorer else 0.0
+            self.threshold = 0.0 if self.head == "grids" else 0.3
+        if self.ancestor_bias is None:
+            self.ancestor_bias = self.windows == "tree"
+        self.themes = list(self.themes)
         self.class_weights, self.calibration = list(self.class_weights), list(self.calibration)
         super().__post_init__(**kwargs)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,8 +18,11 @@ from ..processing_dmca.windows import WordRange
 from .encoder.layers import ByteDropout, NoneBias
 from .encoder.packed_encoder import build_encoder, encode_windows
 from .grids.grid_head import GridHead
+from .head import Head
 from .pretrained_model import DMCAPreTrainedModel
 from .scorer.quad_scorer import QuadScorer
+
+_HEADS: dict[str, type[Head]] = {"grids": GridHead, "scorer": QuadScorer}
 
 
 @dataclass
@@ -51,9 +55,9 @@ class DMCAForQuadExtraction(DMCAPreTrainedModel):
         super().__init__(config)
         self.encoder = build_encoder(copy.deepcopy(config.encoder_config))
         self.dropout = ByteDropout(config.head_dropout)
-        self.head = (QuadScorer if config.quad_scorer else GridHead)(config, self.encoder.config.hidden_size)
+        self.head = _HEADS[config.head](config, self.encoder.config.hidden_size)
         self.post_init()
-        if config.quad_scorer:
+        if self.head.float32:
             self._keep_in_fp32_modules_strict = {"head"}
 
     def _init_weights(self, module: nn.Module) -> None:
@@ -69,6 +73,10 @@ class DMCAForQuadExtraction(DMCAPreTrainedModel):
     def get_input_embeddings(self) -> nn.Module:
         return self.encoder.get_input_embeddings()
 
+    def set_themes(self, themes: Sequence[str]) -> None:
+        """Predict these themes from now on. What was learned about those that the model already has is kept."""
+        self.head.set_themes(themes)
+
     def forward(
         self, input_ids: Tensor, maps: IndexMaps, labels: Sequence[Annotation[WordRange]] | None = None
     ) -> DMCAOutput:
@@ -78,21 +86,15 @@ class DMCAForQuadExtraction(DMCAPreTrainedModel):
             maps: how those tokens relate to windows, words and sections.
             labels: for each section. They give the loss; only in training mode do they also guide the head.
         """
-        device, config = self.device, self.config
+        device = self.device
         states = encode_windows(self.encoder, input_ids.to(device), maps.window_tokens)
         tokens, offsets = (torch.as_tensor(array, device=device) for array in (maps.slot_tokens, maps.slot_offsets))
         slots = self.dropout(nn.functional.embedding_bag(tokens, states.float(), offsets))
-        if config.quad_scorer:
-            with torch.autocast(device.type, enabled=False):
-                logits, stages = self.head(slots, maps, labels, self.get_input_embeddings())
-        else:
-            logits, stages = self.head(slots, maps, labels)
+        with torch.autocast(device.type, enabled=False) if self.head.float32 else nullcontext():
+            logits, stages = self.head(slots, maps, labels, self.get_input_embeddings())
         if labels is None:
             return DMCAOutput(logits=logits)
-        loss = (
-            config.dialogue_weight * stages["dialogue"] + config.eta * stages["thread"] + config.zeta * stages["window"]
-        )
-        return DMCAOutput(loss=loss, stage_losses=stages, logits=logits)
+        return DMCAOutput(loss=self.head.total_loss(stages), stage_losses=stages, logits=logits)
 
     @torch.inference_mode()
     def predict(

@@ -20,6 +20,8 @@ class DMCATrainingArguments(TrainingArguments):
     teacher: str | None = field(default=None, metadata={"help": "Quad scorer: a model to distil, beside the labels."})
     tune_threshold: bool = field(default=True, metadata={"help": "Quad scorer: fit the threshold when training ends."})
 
+    match: str = field(default="exact", metadata={"help": "When a quad counts as right: exact, overlap or name."})
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.averaged_checkpoints > 1:

@@ -31,7 +31,7 @@ class Teacher:
         self.model.requires_grad_(False)
         self.processor, self.read = processor, []
         ours, theirs = student.config, self.model.config
-        if not (ours.quad_scorer and theirs.quad_scorer):
+        if not (ours.head == theirs.head == "scorer"):
             raise ValueError("a teacher and its student both need the quad scorer")
         for key in "scorer_size", "max_span_words":
             if getattr(ours, key) != getattr(theirs, key):

@@ -8,11 +8,13 @@ from typing import Any
 from torch.utils.data import Dataset
 from transformers.utils import logging
 
+from ..configuration_dmca import DMCAConfig
 from ..dialogues.dialogue import Annotation
 from ..dialogues.dialogue_json import parse_dialogue
 from ..processing_dmca.processing_dmca import DMCAProcessor
 from ..processing_dmca.section_spans import is_reported, nearby_labels, section_labels
 from ..processing_dmca.windows import Section, Window, WordRange
+from .arguments import DMCATrainingArguments
 from .scoring import gold_labels
 from .swapping import Swapper
 
@@ -28,28 +30,17 @@ class Example:
 
 
 class TrainingExamples(Dataset[Example]):
-    """An example depends on the seed, the epoch and its index alone, so a resumed run sees what an unbroken one does.
-
-    Args:
-        scales: "all" or "threads".
-        sampled_windows: if set, each thread comes with this many of its smaller windows, in place of `scales`.
-        swap_rate: the share of dialogues whose target names are swapped.
-        phrase_swap_rate: the share of aspects and opinions that are swapped in those dialogues.
-    """
+    """An example depends on the seed, the epoch and its index alone, so a resumed run sees what an unbroken one does."""
 
     def __init__(
-        self,
-        records: Iterable[Any],
-        processor: DMCAProcessor,
-        scales: str,
-        sampled_windows: int | None,
-        swap_rate: float,
-        seed: int,
-        phrase_swap_rate: float = 0.0,
+        self, records: Iterable[Any], processor: DMCAProcessor, config: DMCAConfig, args: DMCATrainingArguments
     ) -> None:
-        dialogues = [parse_dialogue(record) for record in records]
-        self.processor, self.scales, self.sampled_windows = processor, scales, sampled_windows
-        self.swap, self.swap_rate, self.seed, self.epoch = Swapper(dialogues, phrase_swap_rate), swap_rate, seed, 0
+        if args.sampled_windows is not None and config.head == "grids":
+            raise ValueError("sampled_windows is for the quad scorer: the grids' aggregation needs every window")
+        self.dialogues = dialogues = [parse_dialogue(record) for record in records]
+        self.processor, self.scales, self.sampled_windows = processor, "all", args.sampled_windows
+        self.swap, self.swap_rate = Swapper(dialogues, args.phrase_swap_rate), args.swap_rate
+        self.seed, self.epoch = args.seed, 0
         self.planned = [
             (dialogue, labels, list(processor.sections(dialogue)))
             for dialogue, labels in zip(dialogues, gold_labels(dialogues), strict=True)
@@ -59,6 +50,9 @@ class TrainingExamples(Dataset[Example]):
             for dialogue, labels, sections in self.planned
             for section, nearby in zip(sections, nearby_labels(sections, labels), strict=True)
         ]
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
 
     def __len__(self) -> int:
         return len(self.items)

@@ -10,14 +10,16 @@ from ...dialogues.dialogue import Annotation
 from ...processing_dmca.batching import IndexMaps
 from ...processing_dmca.windows import Section, Window, WordRange, sliding_windows
 from ..encoder.layers import NoneBias, rotate
+from ..head import Head, Labels, Losses
 from .aggregation import aggregate_dialogue, aggregate_thread, cross_entropy
 from .grid_tags import CLASSES, GRIDS, decode_grids, tag_grids
 
 
-class GridHead(nn.Module):
+class GridHead(Head[list[Tensor]]):
+    config_keys = ("aggregation", "alpha", "eta", "zeta", "dialogue_weight", "class_weights", "grid_size")
+
     def __init__(self, config: DMCAConfig, hidden_size: int) -> None:
-        super().__init__()
-        self.config = config
+        super().__init__(config, hidden_size)
         self.projection = nn.Linear(hidden_size, 2 * len(GRIDS) * CLASSES * config.grid_size)
         self.bias = NoneBias([6.0] + [0.0] * (CLASSES - 1), rows=len(GRIDS))
 
@@ -37,8 +39,8 @@ class GridHead(nn.Module):
         return logits
 
     def forward(
-        self, slots: Tensor, maps: IndexMaps, labels: Sequence[Annotation[WordRange]] | None
-    ) -> tuple[list[Tensor], dict[str, Tensor]]:
+        self, slots: Tensor, maps: IndexMaps, labels: Labels | None, vocabulary: nn.Module
+    ) -> tuple[list[Tensor], Losses]:
         """Each section's logits [N, N, G, K] and, given labels, the loss of each stage, from slot states [S, H]."""
         by_section: list[dict[Window, Tensor]] = [{} for _ in maps.sections]
         for (index, window), logits in zip(maps.windows, self.window_logits(slots, maps.window_slots), strict=True):
@@ -52,7 +54,7 @@ class GridHead(nn.Module):
 
     def aggregate(
         self, section: Section, logits: dict[Window, Tensor], labels: Annotation[WordRange] | None
-    ) -> tuple[Tensor, dict[str, Tensor]]:
+    ) -> tuple[Tensor, Losses]:
         """One section's logits, and its losses: each a mean over the stage's cells, summed over grids (Eq. 14)."""
         config, device, size = self.config, self.bias.weight.device, len(section.words)
         weights = torch.tensor(config.class_weights, device=device)

@@ -28,7 +28,7 @@ def tag_grids(labels: Annotation[WordRange], size: int) -> Tensor:
         for left, right in pairs:
             tags[left[0], right[0], _PAIR] |= _HEAD
             tags[left[1], right[1], _PAIR] |= _TAIL
-    for quad in labels.quads:
+    for quad in labels.without_unnamed().quads:
         tags[quad.target, quad.opinion, _POLARITY] = 1 + SENTIMENTS.index(quad.sentiment)
     return grids
 

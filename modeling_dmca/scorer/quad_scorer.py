@@ -12,7 +12,9 @@ from ...dialogues.dialogue import PAIRS, ROLES, SENTIMENTS, Annotation
 from ...processing_dmca.batching import IndexMaps
 from ...processing_dmca.windows import WordRange
 from ...processing_dmca.words import PLACES
+from ..calibration import Calibration
 from ..encoder.layers import NoneBias
+from ..head import Head, Labels, Losses
 from .candidates import NO_ASPECT, RELATIONS, Candidates, Threads, relate, select_candidates
 from .mentions import MentionHead
 from .scores import LOSS_SCALE, Judged, Scores, Targets, decode_scores
@@ -101,12 +103,12 @@ def _judged(
     return kept, (candidates.name[place][kept], candidates.log_prob[place][kept], share[kept])
 
 
-class QuadScorer(nn.Module):
-    """Runs in fp32: its shapes differ in every batch, and in bf16 a CPU compiles and keeps a kernel for each."""
+class QuadScorer(Head[Scores]):
+    config_keys = ("scorer_size", "max_span_words", "eta", "zeta", "dialogue_weight")
+    calibrated = float32 = True
 
     def __init__(self, config: DMCAConfig, hidden_size: int) -> None:
-        super().__init__()
-        self.config = config
+        super().__init__(config, hidden_size)
         size, dropout = config.scorer_size, config.head_dropout
         self.place = nn.Embedding(PLACES, 2 * size)
         self.character = nn.Linear(hidden_size, 2 * size, bias=False)
@@ -123,8 +125,8 @@ class QuadScorer(nn.Module):
         self.bias = NoneBias([4.0] + [0.0] * len(SENTIMENTS))
 
     def forward(
-        self, slots: Tensor, maps: IndexMaps, labels: Sequence[Annotation[WordRange]] | None, vocabulary: nn.Module
-    ) -> tuple[Scores, dict[str, Tensor]]:
+        self, slots: Tensor, maps: IndexMaps, labels: Labels | None, vocabulary: nn.Module
+    ) -> tuple[Scores, Losses]:
         """Scores and, given labels, the loss of each stage, from slot states [S, H].
 
         `vocabulary` is the encoder's input embedding. It tells apart the characters that share a token.
@@ -219,4 +221,4 @@ class QuadScorer(nn.Module):
         return [*judged, Judged(*triples, logits)]
 
     def decode(self, scores: Scores, maps: IndexMaps, threshold: float) -> list[Annotation[WordRange]]:
-        return decode_scores(scores, maps, self.config.calibration, threshold)
+        return decode_scores(scores, maps, Calibration.from_config(self.config.calibration), threshold)

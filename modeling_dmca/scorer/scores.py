@@ -12,6 +12,7 @@ from torch.nn import functional
 from ...dialogues.dialogue import PAIRS, ROLES, SENTIMENTS, Annotation, Quad
 from ...processing_dmca.batching import IndexMaps
 from ...processing_dmca.windows import WordRange
+from ..calibration import Calibration
 from .candidates import NO_ASPECT, Candidates, Threads
 
 _MENTION_THRESHOLD, _PAIR_THRESHOLD = 0.4, 0.3
@@ -73,6 +74,7 @@ class Targets:
             )
             for each, first in zip(labels, maps.word_bounds, strict=False)
         )
+        gold = gold.without_unnamed()  # this head cannot learn them
         mentions = torch.zeros(int(maps.word_bounds[-1]) * width, len(ROLES))
         for index, role in enumerate(ROLES):
             mentions[list(gold.mentions[role]), index] = 1
@@ -112,14 +114,8 @@ def _sum_threads(names: Tensor, values: Tensor) -> tuple[np.ndarray, np.ndarray]
     return rows[starts], np.add.reduceat(values.cpu().numpy()[order], starts)
 
 
-def calibrate(scores: np.ndarray, slope: np.ndarray | float, intercept: np.ndarray | float) -> np.ndarray:
-    """Platt scaling: a linear map of the scores' logits."""
-    scores = scores.astype(np.float64).clip(1e-9, 1 - 1e-6)
-    return 1 / (1 + np.exp(-slope * np.log(scores / (1 - scores)) - intercept))
-
-
 def decode_scores(
-    scores: Scores, maps: IndexMaps, calibration: Sequence[float], threshold: float
+    scores: Scores, maps: IndexMaps, calibration: Calibration, threshold: float
 ) -> list[Annotation[WordRange]]:
     """Each section's likely mentions and pairs, and its quads whose calibrated score reaches `threshold`."""
     found: list[Annotation[WordRange]] = [Annotation() for _ in maps.sections]
@@ -141,8 +137,7 @@ def decode_scores(
 
     triples = scores.triples
     names, probabilities = _sum_threads(triples.names, triples.weight()[:, None] * triples.logits.softmax(1)[:, 1:])
-    slope, intercept = np.reshape(calibration, (2, 2))[(names[:, 1] == NO_ASPECT).astype(int)].T
-    final = calibrate(probabilities.max(1), slope, intercept)
+    final = calibration(probabilities.max(1), has_aspect=names[:, 1] != NO_ASPECT)
     kept = final >= threshold
     for (t, a, o), sentiment, score in zip(
         names[kept].tolist(), probabilities[kept].argmax(1).tolist(), final[kept].tolist(), strict=True

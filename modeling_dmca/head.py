@@ -1,0 +1,64 @@
+"""What every head offers: the paper's grids, the quad scorer and the linker."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Generic, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from ..configuration_dmca import DMCAConfig
+from ..dialogues.dialogue import Annotation
+from ..processing_dmca.batching import IndexMaps
+from ..processing_dmca.windows import WordRange
+
+Logits = TypeVar("Logits")
+Labels = Sequence[Annotation[WordRange]]  # one for each section
+Losses = dict[str, Tensor]  # by stage
+
+
+class Head(nn.Module, Generic[Logits]):
+    """Turns the encoder's states into logits and losses, and logits into quads.
+
+    Attributes:
+        config_keys: the fields of the config that it reads.
+        calibrated: whether its scores go through `config.calibration`, and so can be fitted.
+        predicts_themes: whether it gives each quad one of `config.themes`.
+        float32: whether it runs in float32 whatever the encoder does. A head whose shapes differ in every batch must,
+            since in bfloat16 a CPU compiles and keeps a kernel for each shape.
+    """
+
+    config_keys: ClassVar[tuple[str, ...]]
+    calibrated: ClassVar[bool] = False
+    predicts_themes: ClassVar[bool] = False
+    float32: ClassVar[bool] = False
+
+    def __init__(self, config: DMCAConfig, hidden_size: int) -> None:
+        super().__init__()
+        self.config = config
+
+    def forward(
+        self, slots: Tensor, maps: IndexMaps, labels: Labels | None, vocabulary: nn.Module
+    ) -> tuple[Logits, Losses]:
+        """The logits and, given labels, the loss of each stage.
+
+        Args:
+            slots: [S, H] the state of each word in each window.
+            maps: how the slots relate to words and sections.
+            labels: they give the losses; only in training mode do they also guide the head.
+            vocabulary: the encoder's input embedding.
+        """
+        raise NotImplementedError
+
+    def decode(self, logits: Logits, maps: IndexMaps, threshold: float) -> list[Annotation[WordRange]]:
+        """What was found in each section, with the quads whose score reaches `threshold`."""
+        raise NotImplementedError
+
+    def total_loss(self, losses: Mapping[str, Tensor]) -> Tensor:
+        """Eq. 13."""
+        config = self.config
+        weights = {"window": config.zeta, "thread": config.eta, "dialogue": config.dialogue_weight}
+        return torch.stack([weights.get(stage, 1.0) * loss for stage, loss in losses.items()]).sum()
+
+    def set_themes(self, themes: Sequence[str]) -> None:
+        """Predict these themes from now on."""
+        raise ValueError(f"the {self.config.head} head predicts no themes")
