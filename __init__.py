@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from .training.arguments import DMCATrainingArguments
     from .training.trainer import DMCATrainer
 
+__version__ = "0.4.0"
+
 __all__ = [
     "DMCAConfig",
     "DMCAForQuadExtraction",

@@ -13,6 +13,7 @@ import dmca
 from dmca.checkpoints.shipped import PRETRAINED
 from dmca.training.quad_metric import QuadMetric
 
+pytestmark = pytest.mark.download
 ROOT = Path(__file__).parents[1]
 
 
