@@ -16,14 +16,15 @@ from ..dataset_scripts.records import BadRecord
 from ..dialogues.dialogue import PAIRS, ROLES, Annotation, Dialogue, InputError, Quad, Span
 from ..dialogues.dialogue_json import diaasq_sentiment, diaasq_span, diaasq_spans, diaasq_words
 from ..extraction import annotate
-from ..training.scoring import count, f1_intervals, gold_labels, parse_prediction, scores_of
+from ..training.matching import gold_labels
+from ..training.scoring import count, f1_intervals, parse_prediction, score
 from .loading import load_model
 
 
 def run(args: Namespace) -> int:
     if args.predictions and (args.windows or args.threshold is not None):
         raise InputError("--windows and --threshold set how a model is run, and --predictions runs none")
-    gold = list(read_dialogues(args.gold, labels=True))
+    gold = list(read_dialogues(Path(args.gold), labels=True))
     with _naming(args.gold):
         if not gold_labels(gold):
             raise InputError("it holds no dialogues")
@@ -33,10 +34,9 @@ def run(args: Namespace) -> int:
     else:
         results = annotate(*load_model(args), gold, args.windows, args.threshold)
         predicted = [found for _, found in tqdm(results, total=len(gold), unit="dialogue", leave=False, disable=None)]
-    counts = count(gold, predicted, args.match)
-    scores: dict[str, dict[str, Any]] = scores_of(counts)
+    scores: dict[str, dict[str, Any]] = score(gold, predicted, args.match)
     if args.intervals:
-        for name, interval in f1_intervals(counts).items():
+        for name, interval in f1_intervals(count(gold, predicted, args.match), match=args.match).items():
             scores[name]["f1_interval"] = interval
     print(json.dumps(scores, indent=2) if args.json else _table(scores, args.intervals))
     return 0
@@ -56,6 +56,9 @@ def _naming(place: object) -> Iterator[None]:
 def _table(scores: Mapping[str, Mapping[str, Any]], intervals: bool) -> str:
     lines = [f"{'':9}{'precision':>11}{'recall':>11}{'F1':>11}" + "     95% interval" * intervals]
     for name, row in scores.items():
+        if "accuracy" in row:
+            lines.append(f"{name} accuracy {100 * row['accuracy']:.2f}")
+            continue
         lines.append(f"{name:9}" + "".join(f"{100 * row[key]:11.2f}" for key in ("precision", "recall", "f1")))
         if intervals:
             low, high = row["f1_interval"]

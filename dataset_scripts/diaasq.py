@@ -11,7 +11,7 @@ from datasets import Dataset, DatasetDict, Features, List, Value
 from huggingface_hub import DatasetCard, DatasetCardData, cached_assets_path, get_session
 from huggingface_hub.utils import httpx
 
-from ..dialogues.dialogue import ROLES, InputError, Span
+from ..dialogues.dialogue import ROLES, Dialogue, InputError, Span
 from ..dialogues.dialogue_json import (
     diaasq_sentiment,
     diaasq_spans,
@@ -85,6 +85,12 @@ def load_diaasq(language: str, data_dir: str | PathLike[str] | None = None) -> D
     if language not in LANGUAGES:
         raise InputError(f"language must be one of {LANGUAGES}, not {language!r}")
     return DatasetDict({split: _load(language, split, data_dir)[0] for split in _SPLITS})
+
+
+def load_split(language: str, split: str, data_dir: str | PathLike[str] | None = None) -> list[Dialogue]:
+    """One `split` ("train", "valid" or "test") as dialogues. The other arguments are those of `load_diaasq`."""
+    dataset, _ = _load(language, "validation" if split == "valid" else split, data_dir)
+    return [parse_dialogue(row) for row in dataset]
 
 
 def write_diaasq_dataset(folder: str | PathLike[str], data_dir: str | PathLike[str] | None = None) -> Path:

@@ -1,10 +1,12 @@
 """Low-rank tuning (LoRA): the encoder is frozen, and each of its matrices learns the product of two thin factors."""
 
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..checkpoints.delta import merge_factors
+from ..checkpoints.delta import fingerprint, merge_factors
 from ..modeling_dmca.encoder.layers import OneDnnLinear, replace_layers
 from ..modeling_dmca.modeling_dmca import DMCAForQuadExtraction
 
@@ -35,13 +37,54 @@ class LowRankLinear(nn.Module):
         return plain
 
 
-def add_factors(model: DMCAForQuadExtraction, rank: int, frozen_dtype: torch.dtype) -> None:
-    """Freeze the encoder in `frozen_dtype`, and give each of its linear layers fp32 factors."""
-    model.encoder.requires_grad_(False).to(frozen_dtype)  # pyright: ignore[reportArgumentType]
-    replace_layers(model.encoder, nn.Linear, lambda frozen: LowRankLinear(frozen, rank))
+class LowRankTuning:
+    """Gives each trainable linear layer of a model's encoder two factors, and freezes the rest of the encoder.
+
+    Args:
+        model: the model, which is changed until `merge` is called.
+        rank: that of the factors, which are fp32.
+        frozen_dtype: what the encoder's own weights are kept in meanwhile.
+    """
+
+    def __init__(self, model: DMCAForQuadExtraction, rank: int, frozen_dtype: torch.dtype) -> None:
+        self.encoder = model.encoder
+        self.was_trainable = {name: p.requires_grad for name, p in self.encoder.named_parameters()}
+        if not any(self.was_trainable.values()):
+            return
+
+        def with_factors(layer: nn.Linear) -> nn.Module:
+            return LowRankLinear(layer, rank) if layer in tuned else layer
+
+        tuned = {each for each in self.encoder.modules() if isinstance(each, nn.Linear) and each.weight.requires_grad}
+        self.encoder.requires_grad_(False).to(frozen_dtype)  # pyright: ignore[reportArgumentType]
+        replace_layers(self.encoder, nn.Linear, with_factors)
+
+    def merge(self) -> None:
+        """Add the factors into their matrices, which leaves an ordinary fp32 encoder, frozen where it was before."""
+        replace_layers(self.encoder, LowRankLinear, LowRankLinear.merged)
+        for name, parameter in self.encoder.float().named_parameters():
+            parameter.requires_grad_(self.was_trainable[name])
 
 
-def remove_factors(model: DMCAForQuadExtraction) -> None:
-    """Merge the factors into their matrices, which leaves an ordinary fp32 encoder."""
-    replace_layers(model.encoder, LowRankLinear, LowRankLinear.merged)
-    model.float().requires_grad_(True)
+@dataclass
+class Delta:
+    """What low-rank tuning has learned.
+
+    Attributes:
+        tensors: the factors, and every weight outside the encoder.
+        base_fingerprint: a digest of the encoder weights that the factors are added to.
+    """
+
+    tensors: dict[str, Tensor]
+    base_fingerprint: str
+
+    @classmethod
+    def of(cls, model: DMCAForQuadExtraction) -> "Delta":
+        """From a `model` whose factors are not merged yet."""
+        tensors, frozen = {}, {}
+        for name, parameter in model.named_parameters():
+            if name.startswith("encoder.") and not parameter.requires_grad:
+                frozen[name.removeprefix("encoder.")] = parameter
+            else:
+                tensors[name] = parameter.detach().cpu().clone()
+        return cls(tensors, fingerprint(frozen))

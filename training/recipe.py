@@ -1,127 +1,57 @@
-"""A whole training run, described by one flat YAML file."""
+"""A whole training run, from the keys of a recipe to a model folder and its scores."""
 
 import gc
-import hashlib
-import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 import torch
-import yaml
 from huggingface_hub.errors import StrictDataclassError
 from transformers import set_seed
 
 from ..checkpoints.hub_folder import CARD_NAME
 from ..checkpoints.shipped import resolve_model
 from ..configuration_dmca import DMCAConfig
-from ..dataset_scripts.diaasq import load_diaasq
-from ..dataset_scripts.reader import read_dialogues
-from ..dialogues.dialogue import Annotation, Dialogue, InputError, Span
-from ..dialogues.dialogue_json import parse_dialogue
-from ..modeling_dmca.encoder.hardware import best_device, has_bf16
+from ..dialogues.dialogue import Dialogue, InputError
 from ..modeling_dmca.modeling_dmca import DMCAForQuadExtraction
 from ..processing_dmca.processing_dmca import DMCAProcessor
 from .arguments import DMCATrainingArguments
-from .run_folder import finished_checkpoints
-from .scoring import gold_labels
+from .metrics_file import over_seeds, write_metrics
+from .recipe_file import read_options
+from .run_folder import DELTA_FOLDER, MODEL_FOLDER, claim_folder, run_digest
+from .sources import Folders, parse_sources, read_named_sets, read_training_set
 from .trainer import DMCATrainer
 
-_DIAASQ = "diaasq:"
-_PROCESSOR_OPTIONS = ("lowercase", "max_turns", "max_tokens")
-_RUN_NAME = "run.sha256"
-_SHARED_WITH_TEACHER = ("data_dir", "use_cpu", "bf16", "disable_tqdm")
+_CONFIG_KEYS = (*DMCAConfig.__annotations__, "quad_scorer")
+_PROCESSOR_KEYS = ("lowercase", "max_turns", "max_tokens")
+_FOLDER_KEYS = tuple(each.name for each in fields(Folders))
+_SHARED_WITH_TEACHER = (*_FOLDER_KEYS, "use_cpu", "bf16", "disable_tqdm")
+_NO_PART_OF_TRAINING = ("test", "card", *_FOLDER_KEYS)  # a run resumes whatever these are
 
 
 @dataclass
 class Recipe:
-    """What a run starts from and learns. Every other key is an option of the config, the processor or the Trainer.
+    """What a run starts from and learns. Other keys are of `Folders`, the config, the processor or the Trainer.
 
     Attributes:
         encoder: a bare encoder to train a new model over.
         encoder_options: overrides of that encoder's configuration.
-        model: in place of `encoder`, a DMCA model to fine-tune: "default", a folder or a Hub id.
-        train: files of labelled dialogues, or "diaasq:zh" and "diaasq:en" for DiaASQ's training split.
-        valid: the same for validation; each is scored by itself.
-        data_dir: a local copy of DiaASQ, in place of the download.
+        model: in place of `encoder`, a DMCA model to fine-tune: a shipped one, a folder or a Hub id.
+        train: the sources of labelled dialogues to train on; see `sources.parse_sources`.
+        valid: those for validation; each is scored by itself.
+        test: those that the finished model is scored on, and that choose nothing.
         card: `data`, `limits` and header fields for the model card.
     """
 
     encoder: str | None = None
     encoder_options: dict[str, Any] = field(default_factory=dict)
     model: str | None = None
-    train: list[str] | str = field(default_factory=list)
-    valid: list[str] | str = field(default_factory=list)
-    data_dir: str | None = None
+    train: Any = None
+    valid: Any = None
+    test: Any = None
     card: dict[str, Any] = field(default_factory=dict)
-
-    def load(self, sources: list[str] | str, split: str) -> dict[str, list[Dialogue]]:
-        sets = {}
-        for source in [sources] if isinstance(sources, str) else sources:
-            if source.startswith(_DIAASQ):
-                rows = load_diaasq(source.removeprefix(_DIAASQ), self.data_dir)[split]
-                sets[source] = [parse_dialogue(row) for row in rows]
-                continue
-            sets[source] = list(read_dialogues(source, labels=True))
-            try:
-                gold_labels(sets[source])
-            except InputError as error:
-                raise InputError(f"{source}: {error}") from None
-        return sets
-
-
-def read_options(path: str | Path, overrides: Sequence[str] = ()) -> dict[str, Any]:
-    """The keys of a recipe file, over the defaults for this machine and under `--key value` overrides."""
-    words = [part for word in overrides for part in (word.split("=", 1) if word.startswith("--") else [word])]
-    if len(words) % 2 or not all(key.startswith("--") for key in words[::2]):
-        raise InputError(f"overrides are pairs of --key and value, unlike {' '.join(overrides)!r}")
-    try:
-        given = yaml.safe_load(Path(path).read_bytes())
-        changed = {key[2:].replace("-", "_"): yaml.safe_load(v) for key, v in zip(words[::2], words[1::2], strict=True)}
-    except yaml.YAMLError as error:
-        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
-    if not isinstance(given, dict):
-        raise InputError(f"{path}: a recipe is a mapping of keys to values")
-    options = {
-        "use_cpu": best_device() == "cpu",
-        "dataloader_pin_memory": False,
-        "save_strategy": "epoch",
-        "save_total_limit": 2,
-        "logging_steps": 50,
-        "ddp_find_unused_parameters": False,
-    }
-    options |= given | changed
-    options.setdefault("bf16", has_bf16("cpu" if options["use_cpu"] else None))
-    if options.get("valid"):
-        best = options.get("averaged_checkpoints", 1) == 1
-        options = {"eval_strategy": "epoch", "load_best_model_at_end": best, "metric_for_best_model": "f1"} | options
-    # YAML reads no as false.
-    options = {key: "no" if value is False and key.endswith("_strategy") else value for key, value in options.items()}
-    return {key: _number(value) for key, value in options.items()}
-
-
-def _number(value: Any) -> Any:
-    """YAML reads 1e-5 as text."""
-    try:
-        return float(value) if isinstance(value, str) and "e-" in value else value
-    except ValueError:
-        return value
-
-
-def run_recipe(options: dict[str, Any]) -> DMCATrainer:
-    """Train, or go on from the last checkpoint in `output_dir`, and write `model/` and, where possible, `delta/`."""
-    try:
-        plan = _plan(options)
-        recipe, trainer = plan.recipe, _build_trainer(plan, options)
-    except (ValueError, TypeError, StrictDataclassError) as error:
-        raise InputError(" ".join(str(error).split())) from error
-    trainer.train(resume_from_checkpoint=plan.checkpoint, card=recipe.card)
-    folder = Path(trainer.args.output_dir)
-    trainer.save_model(str(folder / "model"))
-    if recipe.encoder and trainer.args.rank:
-        trainer.save_delta(folder / "delta", recipe.encoder)
-    return trainer
 
 
 @dataclass
@@ -134,47 +64,124 @@ class _Plan:
     args: DMCATrainingArguments
     train: list[Dialogue]
     valid: dict[str, list[Dialogue]]
+    test: dict[str, list[Dialogue]]
     checkpoint: str | None
+
+
+def run_recipe(options: dict[str, Any]) -> DMCATrainer:
+    """Train, or go on from the last checkpoint, and write `model/`, `metrics.json` and, where possible, `delta/`.
+
+    Args:
+        options: the result of `read_options`. With `seeds`, each seed has its own run in `output_dir/seed-N`.
+
+    Returns:
+        The Trainer of the last run.
+    """
+    options = dict(options)
+    seeds = options.pop("seeds", None)
+    if seeds is None:
+        return _run(options)[0]
+    if not (isinstance(seeds, list) and all(type(seed) is int for seed in seeds) and len(seeds) == len(set(seeds)) > 1):
+        raise InputError(f"seeds is a list of two or more different whole numbers, as in [1, 2, 3]; not {seeds!r}")
+    if options.get("push_to_hub") or "output_dir" not in options:
+        raise InputError("seeds needs an output_dir, and excludes push_to_hub, since each run would replace the last")
+
+    folder, runs = Path(options["output_dir"]), []
+    trainer: Any = None
+    for seed in seeds:
+        trainer = None
+        gc.collect()  # a Trainer holds its model in reference cycles
+        trainer, scores = _run(options | {"seed": seed, "output_dir": str(folder / f"seed-{seed}")})
+        runs.append(scores)
+    if trainer.args.should_save:
+        write_metrics(folder, {"match": trainer.args.match, "seeds": seeds, **over_seeds(runs)})
+    return trainer
+
+
+def _run(options: dict[str, Any]) -> tuple[DMCATrainer, dict[str, Any]]:
+    """One run's Trainer, and its scores on "valid" and "test"."""
+    with _as_input_errors():
+        plan = _plan(options)
+        trainer = _build_trainer(plan, options)
+    recipe, args, folder = plan.recipe, trainer.args, Path(trainer.args.output_dir)
+    base = {"base_model": recipe.encoder} if recipe.encoder and not Path(recipe.encoder).exists() else {}
+    trainer.train(resume_from_checkpoint=plan.checkpoint, card=base | recipe.card)
+    trainer.save_model(str(folder / MODEL_FOLDER))
+    if recipe.encoder and args.rank:
+        trainer.save_delta(folder / DELTA_FOLDER, recipe.encoder)
+
+    scores = {"valid": trainer.record.scores, "test": trainer.find(plan.test).scores()}
+    if args.should_save:
+        write_metrics(folder, {"match": args.match, "seed": args.seed, **scores})
+    return trainer, scores
+
+
+@contextmanager
+def _as_input_errors() -> Iterator[None]:
+    """Whatever the config, the processor or the Trainer refuses is a fault of the recipe."""
+    try:
+        yield
+    except (ValueError, TypeError, StrictDataclassError) as error:
+        raise InputError(" ".join(str(error).split())) from error
 
 
 def _plan(options: dict[str, Any]) -> _Plan:
     remaining = dict(options)
 
-    def take(names: Any) -> dict[str, Any]:
+    def take(names: Iterable[str]) -> dict[str, Any]:
         return {name: remaining.pop(name) for name in names if name in remaining}
 
     recipe = Recipe(**take(each.name for each in fields(Recipe)))
-    config, processing = take(DMCAConfig.__annotations__), take(_PROCESSOR_OPTIONS)
+    folders = Folders(**take(_FOLDER_KEYS))
+    config, processing = take(_CONFIG_KEYS), take(_PROCESSOR_KEYS)
     arguments = take(each.name for each in fields(DMCATrainingArguments))
+    if config.pop("quad_scorer", False):  # another spelling, which only a new config understands
+        config["head"] = "scorer"
     if remaining:
-        raise InputError(f"unknown recipe keys: {', '.join(remaining)}")
+        raise InputError(f"unknown recipe keys: {', '.join(map(str, remaining))}")
     if (recipe.encoder is None) == (recipe.model is None):
         raise InputError("a recipe names either an encoder or a model to start from")
+    if not isinstance(recipe.card, dict):
+        raise InputError("card is a mapping, of data, limits and fields for the card's header")
     arguments.setdefault("tune_threshold", "threshold" not in config)
     args = DMCATrainingArguments(**arguments)
-    train = [each for dialogues in recipe.load(recipe.train, "train").values() for each in dialogues]
+
+    train = read_training_set(parse_sources(recipe.train, "train"), folders)
     if not train:
         raise InputError("there is nothing to train on: name labelled dialogues with --train FILE")
-    valid = recipe.load(recipe.valid, "validation")
-    if len(short := {Path(source).name: each for source, each in valid.items()}) == len(valid):
-        valid = short  # the names go on the card, where the user's folders do not belong
-    data = [[(d.turns, _sorted(d.labels)) for d in each] for each in (train, *valid.values())]
-    checkpoint = _last_checkpoint(Path(str(args.output_dir)), [options, args.world_size, data])
-    return _Plan(recipe, config, processing, args, train, valid, checkpoint)
+    valid = read_named_sets(parse_sources(recipe.valid, "valid"), folders, "valid")
+    test = read_named_sets(parse_sources(recipe.test, "test"), folders, "test")
+    checkpoint = claim_folder(Path(str(args.output_dir)), _digest(options, args, [train, *valid.values()]))
+    return _Plan(recipe, config, processing, args, train, valid, test, checkpoint)
+
+
+def _digest(options: dict[str, Any], args: DMCATrainingArguments, sets: list[list[Dialogue]]) -> str:
+    settings = {key: value for key, value in options.items() if key not in _NO_PART_OF_TRAINING}
+    settings["processes"] = args.world_size
+    weights = []
+    if args.teacher and _is_recipe(args.teacher):
+        settings["teacher_recipe"] = read_options(args.teacher)
+    elif args.teacher:
+        weights = sorted(Path(resolve_model(args.teacher)).glob("*.safetensors"))  # none for a Hub id
+    return run_digest(settings, sets, weights)
+
+
+def _is_recipe(teacher: str) -> bool:
+    return Path(teacher).suffix in (".yaml", ".yml")
 
 
 def _build_trainer(plan: _Plan, options: dict[str, Any]) -> DMCATrainer:
-    recipe, config, processing, args = plan.recipe, plan.config, plan.processing, plan.args
-    if args.teacher and recipe.encoder and Path(args.teacher).suffix in (".yaml", ".yml"):
+    recipe, args = plan.recipe, plan.args
+    if args.teacher and recipe.encoder and _is_recipe(args.teacher):
         args.teacher = _train_teacher(args.teacher, options, Path(str(args.output_dir), "teacher"))
 
     set_seed(args.seed)
     if recipe.encoder:
-        model = DMCAForQuadExtraction.from_encoder(recipe.encoder, recipe.encoder_options, **config)
-        processor = DMCAProcessor.from_encoder(recipe.encoder, **processing)
+        model = DMCAForQuadExtraction.from_encoder(recipe.encoder, recipe.encoder_options, **plan.config)
+        processor = DMCAProcessor.from_encoder(recipe.encoder, **plan.processing)
     else:
-        model = DMCAForQuadExtraction.from_pretrained(resolve_model(recipe.model), dtype=torch.float32, **config)
-        processor = DMCAProcessor.from_pretrained(resolve_model(recipe.model), **processing)
+        model = DMCAForQuadExtraction.from_pretrained(resolve_model(recipe.model), dtype=torch.float32, **plan.config)
+        processor = DMCAProcessor.from_pretrained(resolve_model(recipe.model), **plan.processing)
     return DMCATrainer(model, args, processor, plan.train, plan.valid or None)
 
 
@@ -182,26 +189,9 @@ def _train_teacher(path: str, options: dict[str, Any], folder: Path) -> str:
     """Run, or resume, a teacher's own recipe in `folder`, and return its model."""
     shared = {key: options[key] for key in _SHARED_WITH_TEACHER if key in options}
     own = read_options(path) | shared | {"output_dir": str(folder)}
-    if (folder / "model" / CARD_NAME).exists():  # the file that is written last
+    if (folder / MODEL_FOLDER / CARD_NAME).exists():  # the file that is written last
         _plan(own)  # refuses the result of another recipe
     else:
-        run_recipe(own).accelerator.wait_for_everyone()
+        _run(own)[0].accelerator.wait_for_everyone()
     gc.collect()  # a Trainer holds its model in reference cycles
-    return str(folder / "model")
-
-
-def _sorted(labels: Annotation[Span] | None) -> Any:
-    return labels and [labels.quads, *map(sorted, labels.mentions.values()), *map(sorted, labels.pairs.values())]
-
-
-def _last_checkpoint(folder: Path, run: Any) -> str | None:
-    """The last checkpoint that was written to its end. One of a different `run` is refused."""
-    digest = hashlib.sha256(json.dumps(run, sort_keys=True, default=str).encode()).hexdigest()
-    steps = finished_checkpoints(folder)
-    marker = folder / _RUN_NAME
-    if not steps and not (folder / "model").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        marker.write_text(digest)
-    elif not marker.exists() or marker.read_text() != digest:
-        raise InputError(f"{folder} holds a run with other options, data or process count; use another --output_dir")
-    return str(steps[max(steps)]) if steps else None
+    return str(folder / MODEL_FOLDER)

@@ -1,43 +1,35 @@
-"""The Trainer for DMCA models."""
+"""The Trainer for DMCA models: the training loop's steps, in the order in which they happen."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from statistics import mean
 from typing import Any
 
 import torch
 from accelerate.utils import gather_object
 from safetensors.torch import save_file
 from torch import Tensor
-from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
+from transformers import EvalPrediction, Trainer, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 from transformers.trainer_utils import PredictionOutput
 from transformers.utils import PROCESSOR_NAME, SAFE_WEIGHTS_NAME
 
-from ..checkpoints.delta import fingerprint, save_delta, save_tokenizer
+from ..checkpoints.delta import save_delta, save_tokenizer
 from ..checkpoints.hub_folder import CARD_NAME, model_card, save_folder
 from ..dialogues.dialogue import Annotation, Dialogue, Span
-from ..dialogues.dialogue_json import parse_dialogue, quad_json
+from ..dialogues.dialogue_json import parse_dialogue, quads_json
 from ..extraction import annotate
-from ..modeling_dmca.encoder.quantization import dequantize
 from ..modeling_dmca.modeling_dmca import DMCAForQuadExtraction
 from ..processing_dmca.processing_dmca import DMCAProcessor
-from .arguments import DMCATrainingArguments
+from .calibrating import calibrate
 from .distillation import Teacher
 from .examples import TrainingExamples
-from .low_rank import add_factors, remove_factors
-from .model_card import data_section, write_card
-from .ranking import Ranking
-from .run_folder import finished_checkpoints, mean_weights
-from .scoring import gold_labels, score
-
-_LOWEST_SCORE = 0.02
-_QUADS_TO_CALIBRATE = 100  # on fewer, a tuned threshold is noise
-_ARGUMENTS_ON_CARD = (
-    "num_train_epochs per_device_train_batch_size gradient_accumulation_steps learning_rate head_learning_rate rank "
-    "warmup_steps weight_decay adam_beta2 sampled_windows swap_rate phrase_swap_rate bf16 seed"
-)
-_CONFIG_ON_CARD = "quad_scorer aggregation alpha eta zeta dialogue_weight windows threshold"
+from .findings import LOWEST_SCORE, Findings, enough_to_calibrate
+from .low_rank import Delta, LowRankTuning
+from .matching import gold_labels
+from .model_card import RunRecord, write_card
+from .optimizing import check_finite, check_own_optimizer, parameter_groups
+from .run_folder import finished_checkpoints, load_mean_of_checkpoints, trained_tensors
+from .trainer_inputs import named_sets, own_arguments, refuse_unusable, trainable_model
 
 
 class _FollowEpoch(TrainerCallback):
@@ -45,13 +37,20 @@ class _FollowEpoch(TrainerCallback):
         self.examples = examples
 
     def on_epoch_begin(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
-        self.examples.epoch = int(state.epoch or 0)
+        self.examples.set_epoch(int(state.epoch or 0))
 
 
 class DMCATrainer(Trainer):
-    """Trains with the multi-stage loss, logs each stage, and scores quads on the evaluation sets.
+    """Trains with the head's losses, logs each of them, and scores quads on the evaluation sets.
 
-    A dataset is any iterable of labelled dialogues; `eval_dataset` may also be a dict of them.
+    Args:
+        model: the model to train, unless `model_init` makes it. Its frozen weights stay as they are.
+        args: `DMCATrainingArguments`, or plain `TrainingArguments`, which tune the whole encoder.
+        processing_class: the model's processor.
+        train_dataset: any iterable of labelled dialogues.
+        eval_dataset: the same, or a dict of them.
+        compute_loss_func: `(outputs, labels, num_items_in_batch)` to a batch's mean loss, in place of `outputs.loss`.
+        kwargs: those of `transformers.Trainer`. `compute_metrics` gets each dialogue's found and labelled quads.
 
     Example:
         >>> trainer = DMCATrainer(model, DMCATrainingArguments("runs/zh"), processor, data["train"], data["validation"])
@@ -64,99 +63,105 @@ class DMCATrainer(Trainer):
 
     def __init__(
         self,
-        model: DMCAForQuadExtraction,
-        args: DMCATrainingArguments,
-        processing_class: DMCAProcessor,
-        train_dataset: Any = (),
+        model: DMCAForQuadExtraction | None = None,
+        args: TrainingArguments | None = None,
+        processing_class: DMCAProcessor | None = None,
+        train_dataset: Any = None,
         eval_dataset: Any = None,
+        *,
+        compute_loss_func: Callable[..., Tensor] | None = None,
         **kwargs: Any,
     ) -> None:
-        config = model.config
-        if args.sampled_windows is not None and not config.quad_scorer:
-            raise ValueError("sampled_windows is for the quad scorer: the grids' aggregation needs every window")
-        if args.teacher and (model.name_or_path or model.card):
-            raise ValueError("a teacher replaces the student's head, so the student must start from a bare encoder")
-        args.remove_unused_columns = False
-        args._n_gpu = min(args.n_gpu, 1)  # DataParallel would cut the packed input; more GPUs take more processes
-        scales = "all" if config.quad_scorer or config.aggregation != "concat" else "threads"
+        if processing_class is None:
+            raise ValueError("processing_class must be the model's DMCAProcessor")
+        refuse_unusable(kwargs)
+        args = own_arguments(args)
         self.processor = processing_class
-        self.examples = TrainingExamples(
-            train_dataset,
-            self.processor,
-            scales,
-            args.sampled_windows,
-            args.swap_rate,
-            args.seed,
-            args.phrase_swap_rate,
-        )
-        self.examples.report(config.max_span_words)
-        self.eval_sets = _named_sets(eval_dataset)
-        super().__init__(dequantize(model).float(), args, self.examples.collate, self.examples, eval_dataset, **kwargs)
-        self.add_callback(_FollowEpoch(self.examples))
+        self.eval_sets = named_sets(eval_dataset)
+        self._dialogues = [parse_dialogue(record) for record in (() if train_dataset is None else train_dataset)]
+        self._loss_function = compute_loss_func  # not the parent's, which would stop averaging accumulated steps
         self._stage_losses: defaultdict[str, list[Tensor]] = defaultdict(list)
-        self._earlier_card = model_card(model)
-        self._dtype = torch.bfloat16 if args.bf16 else torch.float32
-        self._teacher = Teacher(args.teacher, model, self.processor, exact=not args.bf16) if args.teacher else None
-        self._averaged = 1
-        self._delta: tuple[dict[str, Tensor], str] | None = None
+        self._tuning: LowRankTuning | None = None
+        self._delta: Delta | None = None
+        self.is_in_train = False
+        if model is not None:
+            model = trainable_model(model, args, self._dialogues)
+        super().__init__(model, args, eval_dataset=eval_dataset, **kwargs)
+
+        self._given_optimizers = self.optimizer, self.lr_scheduler
+        if self.optimizer is not None:
+            check_own_optimizer(self.optimizer, self.model, args.rank)
+        self.examples = TrainingExamples(self._dialogues, self.processor, self.model.config, args)
+        self.examples.report(self.model.config.max_span_words)
+        self.train_dataset, self.data_collator = self.examples, self.examples.collate
+        self.add_callback(_FollowEpoch(self.examples))
+        self.record = RunRecord(len({id(each) for each in self._dialogues}), model_card(self.model))
+        self._teacher = self._load_teacher(self.model)
+
+    def call_model_init(self, trial: Any = None) -> Any:
+        model = trainable_model(super().call_model_init(trial), self.args, self._dialogues)
+        if self.is_in_train:
+            self._teacher = self._load_teacher(model)
+            self._begin_tuning(model.to(self.args.device))  # pyright: ignore[reportArgumentType]
+        return model
+
+    def _load_teacher(self, model: DMCAForQuadExtraction) -> Teacher | None:
+        if not self.args.teacher:
+            return None
+        return Teacher(self.args.teacher, model, self.processor, exact=not self.args.bf16)
 
     def train(  # pyright: ignore[reportIncompatibleMethodOverride]
         self, resume_from_checkpoint: Any = None, *args: Any, card: Mapping[str, Any] | None = None, **kwargs: Any
     ) -> Any:
         """Train, then leave an ordinary fp32 model with its scores calibrated and its card written.
 
-        `card` holds arguments for `create_model_card`.
+        Args:
+            resume_from_checkpoint: a checkpoint's folder, or True for the last one in `output_dir`.
+            card: arguments for `create_model_card`.
         """
-        if (
-            self.args.averaged_checkpoints > 1
-            and not resume_from_checkpoint
-            and finished_checkpoints(self.args.output_dir)
-        ):
+        averages = self.args.averaged_checkpoints > 1
+        if averages and not resume_from_checkpoint and finished_checkpoints(self.args.output_dir):
             raise ValueError("output_dir holds checkpoints that would be averaged in; resume, or use another one")
-        if self._teacher and not self._teacher.read:
-            sections = [section for _, section, _, _ in self.examples.items]
-            self._teacher.prepare(self.model, sections, reads_on=self.args.swap_rate > 0)
-        if self.args.rank:
-            add_factors(self.model, self.args.rank, self._dtype)
+        if self.model_init is None:  # or else the parent makes a new model first
+            self._begin_tuning(self.model)
         try:
             output = super().train(resume_from_checkpoint, *args, **kwargs)
-            if self.args.averaged_checkpoints > 1:
-                self._average_checkpoints()
-            if self.args.rank:
-                frozen = {name: p for name, p in self.model.encoder.named_parameters() if not p.requires_grad}
-                self._delta = self._trained_tensors(), fingerprint(frozen)
+            if averages:
+                self.accelerator.wait_for_everyone()
+                self.record.averaged_checkpoints = load_mean_of_checkpoints(
+                    self.model, self.args.output_dir, self.state.global_step, self.args.averaged_checkpoints
+                )
+            check_finite(trained_tensors(self.model).values(), self.state.global_step)
+            self._delta = Delta.of(self.model) if self._tuning else None
         finally:
-            remove_factors(self.model)
-            self.optimizer = self.lr_scheduler = None
-            self.model_wrapped = self.model
+            self._end_tuning()
         self.calibrate()
         self.create_model_card(**card or {})
         self.accelerator.unwrap_model(self.model, keep_fp32_wrapper=False).eval()
         return output
 
-    def _average_checkpoints(self) -> None:
-        self.accelerator.wait_for_everyone()
-        saved = finished_checkpoints(self.args.output_dir)
-        reached = [path for step, path in saved.items() if step <= self.state.global_step]
-        last = reached[-self.args.averaged_checkpoints :]
-        if last:
-            self.model.load_state_dict(mean_weights(last), strict=False)
-        self._averaged = len(last)
+    def _begin_tuning(self, model: DMCAForQuadExtraction) -> None:
+        self.record.scores = {}
+        if self._teacher and not self._teacher.read:
+            sections = [section for _, section, _, _ in self.examples.items]
+            self._teacher.prepare(model, sections, reads_on=self.args.swap_rate > 0)
+        if self.args.rank:
+            self._tuning = LowRankTuning(model, self.args.rank, torch.bfloat16 if self.args.bf16 else torch.float32)
+
+    def _end_tuning(self) -> None:
+        if self._tuning:
+            self._tuning.merge()
+        self._tuning = None
+        self.optimizer, self.lr_scheduler = self._given_optimizers  # its own optimizer held the factors
+        self.model_wrapped = self.model
 
     def create_optimizer(self, model: Any = None) -> Any:
         if self.optimizer is None:
-            groups = []
-            for part, rate in (
-                (self.model.encoder, self.args.learning_rate),
-                (self.model.head, self.args.head_learning_rate),
-            ):
-                for matrices in True, False:
-                    if tensors := [p for p in part.parameters() if p.requires_grad and (p.ndim > 1) == matrices]:
-                        groups.append(
-                            {"params": tensors, "lr": rate, "weight_decay": self.args.weight_decay * matrices}
-                        )
-            optimizer, options = self.get_optimizer_cls_and_kwargs(self.args, self.model)
-            self.optimizer = optimizer(groups, **options)
+            kind, options = self.optimizer_cls_and_kwargs or self.get_optimizer_cls_and_kwargs(self.args, self.model)
+            groups = parameter_groups(self.model, self.args)
+            if self.optimizer_cls_and_kwargs:  # a rate or a decay that is given there holds for every group
+                groups = [{key: value for key, value in group.items() if key not in options} for group in groups]
+            self.optimizer = kind(groups, **options)
         return self.optimizer
 
     def compute_loss(
@@ -164,11 +169,14 @@ class DMCATrainer(Trainer):
     ) -> Any:
         outputs = model(inputs["input_ids"], inputs["maps"], inputs["labels"])
         loss, stages = outputs.loss, outputs.stage_losses
+        if self._loss_function:
+            loss = self._loss_function(outputs, inputs["labels"], num_items_in_batch=num_items_in_batch)
         if self._teacher:
             loss, taught = self._teacher.loss(
                 loss, self.model.head, outputs.logits, inputs["maps"].sections, inputs["indices"]
             )
             stages = stages | taught
+        check_finite([loss], self.state.global_step)
         for stage, value in stages.items():
             self._stage_losses[stage].append(value.detach())
         return (loss, outputs) if return_outputs else loss
@@ -185,7 +193,7 @@ class DMCATrainer(Trainer):
         super().log(logs, start_time)
 
     def annotate(self, dialogues: list[Dialogue], threshold: float | None = None) -> list[Annotation[Span]]:
-        """The model's findings, with the work shared between processes."""
+        """What the model finds in `dialogues`, by default at its own `threshold`. The processes share the work."""
         self.model.eval()
         size = -(-len(dialogues) // self.args.world_size)
         share = dialogues[self.args.process_index * size :][:size]
@@ -193,77 +201,57 @@ class DMCATrainer(Trainer):
             found = [each for _, each in annotate(self.model, self.processor, share, threshold=threshold)]
         return gather_object(found)
 
+    def find(self, sets: Mapping[str, list[Dialogue]], threshold: float | None = None) -> Findings:
+        """The result of `annotate` at a `threshold` for each of some labelled `sets`, ready to be scored."""
+        found = {name: self.annotate(dialogues, threshold) for name, dialogues in sets.items()}
+        return Findings(sets, found, self.args.match)
+
     def evaluate(
         self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval"
     ) -> dict[str, float]:
-        """Micro-F1 and average precision on each set, and their means as `f1` and `average_precision`.
+        """`Findings.metrics` by `args.match`, and those of `compute_metrics`, on `eval_dataset` or the Trainer's own.
 
-        The quad scorer's F1 is that at the set's best threshold, since its own is only tuned when training ends.
+        A calibrated head's F1 is that at each set's best threshold, since its own is only tuned when training ends.
         """
-        scorer, metrics, values = self.model.config.quad_scorer, {}, defaultdict(list)
-        sets = self.eval_sets if eval_dataset is None else _named_sets(eval_dataset)
-        for name, dialogues in sets.items():
-            ranking = self._ranking(dialogues, _LOWEST_SCORE if scorer else None)
-            f1 = ranking.f1(ranking.best_threshold() if scorer else 0.0)
-            for key, value in ("f1", f1), ("average_precision", ranking.average_precision()):
-                values[key].append(value)
-                if len(sets) > 1:
-                    metrics[f"{metric_key_prefix}_{name}_{key}"] = value
-        metrics |= {f"{metric_key_prefix}_{key}": mean(each) for key, each in values.items()}
+        sets = self.eval_sets if eval_dataset is None else named_sets(eval_dataset)
+        calibrated, threshold = self.model.head.calibrated, self.model.config.threshold
+        findings = self.find(sets, min(LOWEST_SCORE, threshold) if calibrated else threshold)
+        metrics = findings.metrics(at_best_threshold=calibrated)
+        if self.compute_metrics:
+            metrics |= self.compute_metrics(_eval_prediction(findings.above(threshold)))
+        prefix = f"{metric_key_prefix}_"
+        metrics = {prefix + key.removeprefix(prefix): value for key, value in metrics.items()}
         self.log(metrics)
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
 
-    def predict(self, test_dataset: Any, *unused: Any, **also_unused: Any) -> Any:
-        """`predictions` holds the quads of each dialogue, as the pipeline gives them."""
+    def predict(self, test_dataset: Any, ignore_keys: Any = None, metric_key_prefix: str = "test") -> Any:
+        """`predictions` holds the quads of each dialogue of `test_dataset`, as the pipeline gives them."""
         dialogues = [parse_dialogue(record, labels=False) for record in test_dataset]
-        found = zip(dialogues, self.annotate(dialogues), strict=True)
-        quads: Any = [[quad_json(dialogue, quad) for quad in each.quads] for dialogue, each in found]
-        return PredictionOutput(quads, None, None)
+        return PredictionOutput(_quads(dialogues, self.annotate(dialogues)), None, None)
 
     def calibrate(self) -> None:
-        """Fit the quad scorer's calibration and threshold to all evaluation sets together, if they are large enough."""
-        config, dialogues = self.model.config, [each for dialogues in self.eval_sets.values() for each in dialogues]
-        gold = gold_labels(dialogues)
-        if not config.quad_scorer or sum(len(labels.quads) for labels in gold) < _QUADS_TO_CALIBRATE:
-            return
-        calibration, config.calibration = config.calibration, [1.0, 0.0, 1.0, 0.0]
-        found = self.annotate(dialogues, _LOWEST_SCORE)
-        for at, ranking in (0, Ranking.of(gold, found, True)), (2, Ranking.of(gold, found, False)):
-            if ranking.gold >= _QUADS_TO_CALIBRATE / 4:
-                calibration[at : at + 2] = ranking.fit_calibration()
-        config.calibration = calibration
-        ranking = self._ranking(dialogues, _LOWEST_SCORE)
-        if self.args.tune_threshold:
-            config.threshold = ranking.best_threshold()
-        error = ranking.above(config.threshold).calibration_error()
-        self.log({"threshold": config.threshold, "calibration_error": error})
-
-    def _ranking(self, dialogues: list[Dialogue], threshold: float | None) -> Ranking:
-        """Of the complete quads, as in the benchmark; or of all, where most of the labelled ones lack an aspect."""
-        gold, found = gold_labels(dialogues), self.annotate(dialogues, threshold)
-        complete, every = Ranking.of(gold, found), Ranking.of(gold, found, complete=None)
-        return complete if 2 * complete.gold >= every.gold else every
+        """Fit the head's calibration and threshold to all evaluation sets together, if they are large enough."""
+        if self.model.head.calibrated and enough_to_calibrate(self.eval_sets):
+            config = self.model.config
+            result = calibrate(config, lambda lowest: self.find(self.eval_sets, lowest), self.args.tune_threshold)
+            self.record.scores = result.findings.scores()
+            self.log({"threshold": config.threshold, "calibration_error": result.error})
 
     def create_model_card(self, data: str | None = None, limits: str = "", **metadata: Any) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
         """Give the model its card. `data` and `limits` are Markdown; `metadata` joins the card's YAML header."""
-        recipe = {name: getattr(self.args, name) for name in _ARGUMENTS_ON_CARD.split()}
-        recipe |= {"max_steps": self.args.max_steps} if self.args.max_steps > 0 else {}
-        recipe |= {"averaged_checkpoints": self._averaged, "distilled": self._teacher is not None}
-        recipe |= {name: getattr(self.model.config, name) for name in _CONFIG_ON_CARD.split()}
-        scores = {name: score(dialogues, self.annotate(dialogues)) for name, dialogues in self.eval_sets.items()}
-        data = data or f"{len(self.examples.planned):,} labelled dialogues."
-        if self._earlier_card:
-            data += f"\n\nIt was tuned from a model with this data:\n\n{data_section(self._earlier_card)}"
-        self.model.card = write_card(self.model.config, data, recipe, scores, limits, metadata)
+        self.record.scores = self.record.scores or self.find(self.eval_sets).scores()
+        self.model.card = write_card(self.model, self.args, self.record, data, limits, metadata)
 
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
         """Write a complete model folder. A checkpoint holds only the trained tensors, in full precision."""
         folder = Path(output_dir or self.args.output_dir)
+        if _internal_call:
+            check_finite(trained_tensors(self.model).values(), self.state.global_step)
         if self.args.should_save:
             folder.mkdir(parents=True, exist_ok=True)
             if _internal_call:
-                save_file(self._trained_tensors(), folder / SAFE_WEIGHTS_NAME, {"format": "pt"})
+                save_file(trained_tensors(self.model), folder / SAFE_WEIGHTS_NAME, {"format": "pt"})
             else:
                 save_folder(self.model, self.processor, folder)
         if self.args.push_to_hub and not _internal_call:
@@ -275,7 +263,7 @@ class DMCATrainer(Trainer):
             raise ValueError("there is a delta only after training with a rank above 0")
         if self.args.should_save:
             folder = Path(output_dir)
-            save_delta(folder, self.model.config, *self._delta, base_encoder)
+            save_delta(folder, self.model.config, self._delta.tensors, self._delta.base_fingerprint, base_encoder)
             self.processor.to_json_file(folder / PROCESSOR_NAME)
             save_tokenizer(self.processor.tokenizer, folder)
             (folder / CARD_NAME).write_text(self.model.card, encoding="utf-8")
@@ -293,16 +281,19 @@ class DMCATrainer(Trainer):
 
     def _issue_warnings_after_load(self, load_result: Any) -> None:
         """Frozen tensors are absent from a checkpoint by design; any other difference means another recipe."""
-        if load_result.unexpected_keys or self._trained_tensors().keys() & set(load_result.missing_keys):
+        if load_result.unexpected_keys or trained_tensors(self.model).keys() & set(load_result.missing_keys):
             raise ValueError("the checkpoint is of a different model or rank; use another output_dir")
 
-    def _trained_tensors(self) -> dict[str, Tensor]:
-        return {name: p.detach().cpu() for name, p in self.model.named_parameters() if p.requires_grad}
+
+def _quads(dialogues: list[Dialogue], annotations: list[Annotation[Span]]) -> Any:
+    return [quads_json(dialogue, each.quads) for dialogue, each in zip(dialogues, annotations, strict=True)]
 
 
-def _named_sets(datasets: Any) -> dict[str, list[Dialogue]]:
-    named = datasets if isinstance(datasets, Mapping) else {} if datasets is None else {"validation": datasets}
-    sets = {name: [parse_dialogue(record) for record in records] for name, records in named.items()}
-    for dialogues in sets.values():
-        gold_labels(dialogues)  # an unlabelled one is refused now, not after the first epoch
-    return sets
+def _eval_prediction(findings: Findings) -> EvalPrediction:
+    """The found and the labelled quads of every dialogue, set after set, in the pipeline's form."""
+    found: Any = []
+    labelled: Any = []
+    for name, dialogues in findings.sets.items():
+        found += _quads(dialogues, findings.found[name])
+        labelled += _quads(dialogues, gold_labels(dialogues))
+    return EvalPrediction(found, labelled)

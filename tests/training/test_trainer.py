@@ -187,8 +187,9 @@ run_recipe(read_options(sys.argv[1]))
 """
 
 
-def test_a_killed_run_resumes_to_the_same_weights(recipe, tmp_path):
-    path = recipe(swap_rate=0.5, sampled_windows=1, load_best_model_at_end=False)
+@pytest.mark.parametrize("saving", [{"load_best_model_at_end": False}, {"save_strategy": "steps", "save_steps": 2}])
+def test_a_killed_run_resumes_to_the_same_weights(recipe, tmp_path, saving):
+    path = recipe(swap_rate=0.5, sampled_windows=1, **saving)
     killed = subprocess.run([sys.executable, "-c", KILLED_IN_EPOCH_TWO, path], cwd=tmp_path)
     assert killed.returncode == -signal.SIGKILL
     torn = tmp_path / "run/checkpoint-6"

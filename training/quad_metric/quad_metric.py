@@ -10,19 +10,21 @@ from typing import Any
 import datasets
 import evaluate
 
-from dmca.dialogue import Annotation, Dialogue, InputError, Span
-from dmca.dialogue_json import dialogue_json, parse_dialogue
-from dmca.training.scoring import gold_labels, parse_prediction, score
+from dmca.dialogues.dialogue import Annotation, Dialogue, InputError, Span
+from dmca.dialogues.dialogue_json import dialogue_json, parse_dialogue
+from dmca.training.matching import gold_labels
+from dmca.training.scoring import parse_prediction, score
 
 _INPUTS = """
 Args:
     predictions: for each dialogue, its list of quads, as the pipeline returns it.
     references: labelled dialogues, or DiaASQ records.
-    match: "exact" (the default) or "overlap".
+    match: "exact" (the default), "overlap", "name" or "review".
 
 Returns:
     {name: {"precision", "recall", "f1"}} as fractions, for target, aspect, opinion, ta, to, ao, micro, iden,
-    intra, inter, cross_1, cross_2, cross_3, no_aspect and all.
+    intra, inter, cross_1, cross_2, cross_3, no_aspect and all. Under "name" the figures are named, unnamed,
+    no_aspect and all, with {"theme": {"accuracy"}}; under "review" there is only all.
 """
 
 

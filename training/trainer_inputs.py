@@ -1,0 +1,83 @@
+"""What users hand to the Trainer: put into the one form that it works with, or refused at once with the reason."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from typing import Any
+
+from torch import nn
+from transformers import TrainingArguments
+
+from ..dialogues.dialogue import Dialogue
+from ..dialogues.dialogue_json import parse_dialogue
+from ..modeling_dmca.encoder.quantization import dequantize
+from ..modeling_dmca.modeling_dmca import DMCAForQuadExtraction
+from .arguments import DMCATrainingArguments
+from .matching import MATCHES, gold_labels
+
+_REFUSED_OPTIONS = {
+    "data_collator": "the processor packs each batch",
+    "preprocess_logits_for_metrics": "compute_metrics is given quads, not logits",
+}
+
+
+def own_arguments(args: TrainingArguments | None) -> DMCATrainingArguments:
+    """The `args` as the Trainer needs them. Plain ones keep their usual meaning: the whole encoder is tuned."""
+    if not isinstance(args, DMCATrainingArguments):
+        plain = args or TrainingArguments()
+        values = {field.name: getattr(plain, field.name) for field in fields(TrainingArguments) if field.init}
+        args = DMCATrainingArguments(**values, rank=0)
+    if args.match not in MATCHES:
+        raise ValueError(f"match must be one of {MATCHES}, not {args.match!r}")
+    if args.label_smoothing_factor:
+        raise ValueError("label_smoothing_factor cannot apply: each head has losses of its own")
+    if args.metric_for_best_model == "loss" and args.lr_scheduler_type != "reduce_lr_on_plateau":
+        args.metric_for_best_model, args.greater_is_better = "f1", True  # "loss" is what transformers fills in
+    if args.metric_for_best_model in ("loss", "eval_loss"):
+        raise ValueError("evaluation measures no loss: set metric_for_best_model to f1 or average_precision")
+    args.remove_unused_columns = False
+    args._n_gpu = min(args.n_gpu, 1)  # DataParallel would cut the packed input; more GPUs take more processes
+    return args
+
+
+def refuse_unusable(options: Mapping[str, Any]) -> None:
+    """Raise ValueError for any of the `options` of `transformers.Trainer` that could have no effect."""
+    for name, reason in _REFUSED_OPTIONS.items():
+        if options.get(name) is not None:
+            raise ValueError(f"{name} cannot apply: {reason}")
+
+
+def trainable_model(model: nn.Module, args: DMCATrainingArguments, train: Sequence[Dialogue]) -> DMCAForQuadExtraction:
+    """The `model` in float32 and with the themes of the dialogues to `train` on, if it can be trained with `args`."""
+    if any(type(module).__module__.startswith("peft.") for module in model.modules()):
+        raise ValueError(
+            "a peft model cannot be trained here, since the trainer adds low-rank factors of its own: "
+            "pass the plain model, and set rank in DMCATrainingArguments"
+        )
+    own: Any = model
+    if args.teacher and (own.name_or_path or own.card):
+        raise ValueError("a teacher replaces the student's head, so the student must start from a bare encoder")
+    own = dequantize(own).float()
+    themes = _themes_of(train)
+    if own.head.predicts_themes and not themes <= set(own.config.themes):
+        own.set_themes(sorted(themes))
+    return own
+
+
+def _themes_of(dialogues: Sequence[Dialogue]) -> set[str]:
+    themes = set()
+    for labels in gold_labels(dialogues):
+        themes.update(quad.theme for quad in labels.quads + labels.partial if quad.theme)
+    return themes
+
+
+def named_sets(datasets: Any) -> dict[str, list[Dialogue]]:
+    """The labelled dialogues of `datasets`, which is one set, a mapping of names to sets, or None."""
+    if datasets is None:
+        return {}
+    if not isinstance(datasets, Mapping):
+        datasets = {"validation": datasets}
+    sets = {}
+    for name, records in datasets.items():
+        sets[name] = [parse_dialogue(record) for record in records]
+        gold_labels(sets[name])  # an unlabelled one is refused now, not after the first epoch
+    return sets
