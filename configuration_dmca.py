@@ -4,24 +4,33 @@ from typing import Any
 
 from huggingface_hub.dataclasses import strict
 from transformers import AutoConfig, PreTrainedConfig
+from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES, MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 SCALES = ("all", "threads", "tree")
 HEADS = ("grids", "scorer", "linker")
-ENCODER_TYPES = ("bert", "roberta", "xlm-roberta")
 AGGREGATIONS = ("dha", "sha", "concat")
 FORMAT_VERSION = 2
+_PLAIN_BERTS = ("bert", "roberta", "xlm-roberta", "camembert")
+_ROBERTAS = ("roberta", "xlm-roberta", "xlm-roberta-xl", "camembert", "mpnet", "longformer", "data2vec-text")
 
 
-def check_encoder(config: PreTrainedConfig) -> None:
-    """Refuse an encoder for which packing would silently give wrong states."""
-    if config.model_type not in ENCODER_TYPES:
-        raise ValueError(f"a {config.model_type!r} encoder is not supported; use one of {', '.join(ENCODER_TYPES)}")
-    if getattr(config, "is_decoder", False) or getattr(config, "position_embedding_type", "absolute") != "absolute":
-        raise ValueError(f"this {config.model_type!r} encoder is a decoder or has relative positions: not supported")
+def can_pack(config: PreTrainedConfig) -> bool:
+    """Whether an encoder is a plain BERT, whose texts can lie end to end. Any other reads padded windows."""
+    return config.model_type in _PLAIN_BERTS and getattr(config, "position_embedding_type", "absolute") == "absolute"
 
 
 def first_position(config: PreTrainedConfig) -> int:
-    return 0 if config.model_type == "bert" else config.pad_token_id + 1
+    """The position of a text's first token, which RoBERTa's family counts from after the padding token."""
+    return config.pad_token_id + 1 if config.model_type in _ROBERTAS else 0
+
+
+def _check_encoder(config: PreTrainedConfig, windows: str) -> None:
+    kind = config.model_type
+    is_causal = kind in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES and kind not in MODEL_FOR_MASKED_LM_MAPPING_NAMES
+    if is_causal or getattr(config, "is_decoder", False) or config.is_encoder_decoder:
+        raise ValueError(f"this {kind!r} model is not supported: it is no bidirectional encoder")
+    if windows == "tree" and not can_pack(config):
+        raise ValueError(f"a tree needs one of {', '.join(_PLAIN_BERTS)} with absolute positions, not this {kind!r}")
 
 
 @strict
@@ -29,7 +38,7 @@ class DMCAConfig(PreTrainedConfig):
     """Says which windows, aggregation, losses and head a model has. The defaults are the paper's.
 
     Args:
-        encoder_config: a BERT, RoBERTa or XLM-R configuration, or its dict.
+        encoder_config: a bidirectional encoder's configuration, or its dict.
         windows: what the encoder reads by default: "all" runs of turns in each thread, whole "threads" only, or the
             "tree", in which each comment is encoded once and attends to its ancestors.
         head: the paper's "grids"; the quad "scorer", which judges whole candidate quads; or the "linker", which finds
@@ -95,7 +104,7 @@ class DMCAConfig(PreTrainedConfig):
         fields = encoder if isinstance(encoder, dict) else encoder.to_dict()
         # The encoder's own name may be a local path, which must not be saved.
         self.encoder_config = AutoConfig.for_model(**{k: v for k, v in fields.items() if k != "_name_or_path"})
-        check_encoder(self.encoder_config)
+        _check_encoder(self.encoder_config, self.windows)
         if self.threshold is None:
             self.threshold = 0.0 if self.head == "grids" else 0.3
         if self.ancestor_bias is None:

@@ -2,22 +2,38 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import chain, islice
+
+import torch
 
 from .dialogues.derived import under_topics
 from .dialogues.dialogue import Annotation, Dialogue, Span
 from .modeling_dmca.modeling_dmca import DMCAForQuadExtraction
-from .processing_dmca.processing_dmca import DMCAProcessor
+from .processing_dmca.processing_dmca import DMCABatch, DMCAProcessor
 from .processing_dmca.section_spans import merge_sections, section_spans
-from .processing_dmca.windows import Section, Window
+from .processing_dmca.tree_layout import Memory, TreeLayout
+from .processing_dmca.windows import Section
 
-_CPU_TOKENS, _ACCELERATOR_TOKENS = 4096, 32768
+_CPU_TOKENS, _CPU_TREE_TOKENS, _ACCELERATOR_TOKENS = 2048, 768, 32768
+_MOST_WORKERS = 4  # more would only wait for the interpreter
 
 
 @dataclass
 class _Job:
     dialogue: Dialogue
     found: list[Annotation[Span]] = field(default_factory=list)
+
+
+@dataclass
+class _Batch:
+    """Some sections, each with its dialogue's job, and the jobs that are complete once they have run."""
+
+    sections: list[Section] = field(default_factory=list)
+    owners: list[_Job] = field(default_factory=list)
+    finished: list[_Job] = field(default_factory=list)
+    inputs: DMCABatch | None = None
 
 
 def annotate(
@@ -33,46 +49,90 @@ def annotate(
     """Yield each dialogue, in order and as soon as it is done, with its quads, mentions and pairs.
 
     Args:
-        windows: "all" or "threads"; by default the model's own.
+        windows: "tree", "threads" or "all"; by default the model's own.
         threshold: the lowest score reported; by default the model's own.
         batch_tokens: a batch is run once it has this many tokens.
         progress: called after each batch with the number of words that it finished.
         unnamed: whether to report opinions on products that the thread does not name.
     """
-    scales = windows or model.config.windows
-    budget = batch_tokens or (_CPU_TOKENS if model.device.type == "cpu" else _ACCELERATOR_TOKENS)
-    jobs: deque[_Job] = deque()
-    waiting: list[tuple[_Job, Section, list[Window]]] = []
+    scales, on_cpu = windows or model.config.windows, model.device.type == "cpu"
+    cpu_tokens = _CPU_TREE_TOKENS if scales == "tree" else _CPU_TOKENS
+    batches = _batches(processor, dialogues, scales, batch_tokens or (cpu_tokens if on_cpu else _ACCELERATOR_TOKENS))
+    autocast = torch.is_autocast_enabled("cpu"), torch.get_autocast_dtype("cpu")  # each thread has its own
 
-    def run() -> None:
-        if waiting:
-            owners, sections, chosen = zip(*waiting, strict=True)
-            predictions = model.predict(**processor.pack(sections, chosen), threshold=threshold)
-            for job, section, found in zip(owners, sections, predictions, strict=True):
-                job.found.append(section_spans(section, found))
-            if progress:
-                progress(sum(int(section.owned.sum()) for section in sections))
-            waiting.clear()
+    def run(batch: _Batch) -> list[Annotation[Span]]:
+        if batch.inputs is None:
+            return []
+        try:
+            with torch.autocast("cpu", enabled=autocast[0], dtype=autocast[1]):
+                predictions = model.predict(**batch.inputs, threshold=threshold)
+        finally:
+            if isinstance(layout := batch.inputs["maps"].layout, TreeLayout):
+                layout.abandon()
+        return list(map(section_spans, batch.sections, predictions))
 
-    def finish(keep: int) -> Iterator[tuple[Dialogue, Annotation[Span]]]:
-        while len(jobs) > keep:
-            job = jobs.popleft()
+    for batch, results in _run_batches(run, batches, threads=torch.get_num_threads() if on_cpu else 1):
+        for job, found in zip(batch.owners, results, strict=True):
+            job.found.append(found)
+        if progress:
+            progress(sum(int(section.owned.sum()) for section in batch.sections))
+        for job in batch.finished:
             found = merge_sections(job.found)
-            found.quads = [q for q in under_topics(job.dialogue, found.quads) if unnamed or q.target is not None]
+            found.quads = [quad for quad in under_topics(job.dialogue, found.quads) if unnamed or quad.target]
             yield job.dialogue, found
 
-    tokens = 0
+
+def _batches(processor: DMCAProcessor, dialogues: Iterable[Dialogue], scales: str, budget: int) -> Iterator[_Batch]:
+    memory: Memory = {}
+    batch, tokens = _Batch(), 0
     for dialogue in dialogues:
-        jobs.append(_Job(dialogue))
-        for section in processor.sections(dialogue):
-            chosen = section.windows(scales)
-            waiting.append((jobs[-1], section, chosen))
-            tokens += sum(map(section.cost, chosen))
+        job = _Job(dialogue)
+        for section in processor.sections(dialogue, scales, size=budget // 2):
             if tokens >= budget:
-                run()
-                tokens = 0
-                yield from finish(keep=1)
-        if not waiting:
-            yield from finish(keep=0)
-    run()
-    yield from finish(keep=0)
+                batch.inputs = processor.pack(batch.sections, scales, memory)
+                yield batch
+                batch, tokens = _Batch(), 0
+            batch.sections.append(section)
+            batch.owners.append(job)
+            tokens += section.tokens(scales)
+        batch.finished.append(job)
+        if not batch.sections:  # dialogues without a word must not pile up
+            yield batch
+            batch = _Batch()
+    if batch.sections:
+        batch.inputs = processor.pack(batch.sections, scales, memory)
+        yield batch
+
+
+def _run_batches(
+    run: Callable[[_Batch], list[Annotation[Span]]], batches: Iterator[_Batch], threads: int
+) -> Iterator[tuple[_Batch, list[Annotation[Span]]]]:
+    """Each batch with its result, in order.
+
+    Several batches on a thread each beat one batch on all threads: nothing waits at the end of every kernel, and
+    one batch's Python runs beside another's products. A lone batch gets all the threads.
+    """
+    first = list(islice(batches, 2 if threads > 1 else 0))
+    batches = chain(first, batches)
+    if len(first) < 2:
+        yield from ((batch, run(batch)) for batch in batches)
+        return
+    workers = max(count for count in range(1, _MOST_WORKERS + 1) if threads % count <= threads // 8)
+    running: deque[tuple[_Batch, Future[list[Annotation[Span]]]]] = deque()
+    pool = ThreadPoolExecutor(workers, initializer=_use_threads, initargs=(threads // workers,))
+    try:
+        for batch in batches:
+            running.append((batch, pool.submit(run, batch)))
+            while running and (len(running) > 2 * workers or running[0][1].done()):
+                batch, result = running.popleft()
+                yield batch, result.result()
+        for batch, result in running:
+            yield batch, result.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)  # a worker's setting is also the default of threads that start later
+
+
+def _use_threads(count: int) -> None:
+    torch.get_num_threads()  # or its first kernel would set this thread to the default of that moment
+    torch.set_num_threads(count)

@@ -171,10 +171,14 @@ class Dialogue:
         """A span's text apart from case and spacing: equal for two mentions of one name."""
         return "".join(self.text(span).casefold().split())
 
-    def reading_order(self) -> list[int]:
-        """Turn indices depth first, each turn before its replies. Turns in or below a cycle are left out."""
+    def reading_order(self, key: Callable[[int], int] | None = None) -> list[int]:
+        """Turn indices depth first, each turn before its replies. Turns in or below a cycle are left out.
+
+        Args:
+            key: sorts the indices of siblings, which otherwise keep their order.
+        """
         replies: dict[int | None, list[int]] = {}
-        for index in reversed(range(len(self.turns))):
+        for index in reversed(sorted(range(len(self.turns)), key=key)):
             replies.setdefault(self.turns[index].reply_to, []).append(index)
         order, stack = [], replies.get(None, [])
         while stack:

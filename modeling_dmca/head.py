@@ -5,11 +5,15 @@ from typing import ClassVar, Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from ..configuration_dmca import DMCAConfig
 from ..dialogues.dialogue import Annotation
 from ..processing_dmca.batching import IndexMaps
+from ..processing_dmca.tree_layout import TreeLayout
 from ..processing_dmca.windows import WordRange
+
+EMBEDDING_GAIN = 4  # embeddings start too small, and move too slowly, beside linear layers
 
 Logits = TypeVar("Logits")
 Labels = Sequence[Annotation[WordRange]]  # one for each section
@@ -62,3 +66,23 @@ class Head(nn.Module, Generic[Logits]):
     def set_themes(self, themes: Sequence[str]) -> None:
         """Predict these themes from now on."""
         raise ValueError(f"the {self.config.head} head predicts no themes")
+
+
+def word_states(slots: Tensor, maps: IndexMaps) -> Tensor:
+    """[N, H] the mean of each word's slots [S, H], over the windows that hold it."""
+    if isinstance(maps.layout, TreeLayout):  # one slot for each word, in their order
+        return slots
+    slot_word = torch.as_tensor(maps.slot_word, device=slots.device)
+    share = 1 / slot_word.bincount()[slot_word, None]
+    return share.new_zeros(int(maps.word_bounds[-1]), slots.shape[1]).index_add(0, slot_word, slots * share)
+
+
+def spelling(maps: IndexMaps, vocabulary: nn.Module, place: nn.Embedding, character: nn.Linear) -> Tensor:
+    """[N, D] what tells apart the characters that share a token: the place of each, and its own input embedding."""
+    device = place.weight.device
+    places, own_token = (torch.as_tensor(maps.word_values(name), device=device) for name in ("place", "own_token"))
+    shared = places.nonzero()[:, 0]
+    tokens, token_of = own_token[shared].unique(return_inverse=True)
+    embedded = vocabulary(tokens).detach().float()
+    characters = character(functional.layer_norm(embedded, embedded.shape[1:]))
+    return (EMBEDDING_GAIN * place(places)).index_add(0, shared, characters[token_of])

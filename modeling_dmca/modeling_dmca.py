@@ -14,15 +14,17 @@ from transformers.utils.generic import ModelOutput
 from ..configuration_dmca import DMCAConfig
 from ..dialogues.dialogue import Annotation
 from ..processing_dmca.batching import IndexMaps
+from ..processing_dmca.tree_layout import TreeLayout
 from ..processing_dmca.windows import WordRange
 from .encoder.layers import ByteDropout, NoneBias
-from .encoder.packed_encoder import build_encoder, encode_windows
+from .encoder.packed_encoder import AncestorBias, build_encoder, encode_tree, encode_windows
 from .grids.grid_head import GridHead
 from .head import Head
+from .linker.linker import Linker
 from .pretrained_model import DMCAPreTrainedModel
 from .scorer.quad_scorer import QuadScorer
 
-_HEADS: dict[str, type[Head]] = {"grids": GridHead, "scorer": QuadScorer}
+_HEADS: dict[str, type[Head]] = {"grids": GridHead, "scorer": QuadScorer, "linker": Linker}
 
 
 @dataclass
@@ -49,20 +51,24 @@ class DMCAForQuadExtraction(DMCAPreTrainedModel):
     """
 
     accepts_loss_kwargs = False
+    supports_gradient_checkpointing = True
     _supports_sdpa = True
 
     def __init__(self, config: DMCAConfig) -> None:
         super().__init__(config)
         self.encoder = build_encoder(copy.deepcopy(config.encoder_config))
+        self.ancestor_bias = AncestorBias(self.encoder.config) if config.ancestor_bias else None
         self.dropout = ByteDropout(config.head_dropout)
         self.head = _HEADS[config.head](config, self.encoder.config.hidden_size)
         self.post_init()
         if self.head.float32:
-            self._keep_in_fp32_modules_strict = {"head"}
+            self._keep_in_fp32_modules_strict = {"head", "ancestor_bias"}
 
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, NoneBias):
             initialization.copy_(module.weight, torch.tensor(module.start))
+        elif isinstance(module, AncestorBias):
+            initialization.zeros_(module.weight)
         elif isinstance(module, nn.Linear):
             initialization.normal_(module.weight, std=(3 * module.in_features) ** -0.5)
             if module.bias is not None:
@@ -87,7 +93,7 @@ class DMCAForQuadExtraction(DMCAPreTrainedModel):
             labels: for each section. They give the loss; only in training mode do they also guide the head.
         """
         device = self.device
-        states = encode_windows(self.encoder, input_ids.to(device), maps.window_tokens)
+        states = self._encode(input_ids.to(device), maps.layout)
         tokens, offsets = (torch.as_tensor(array, device=device) for array in (maps.slot_tokens, maps.slot_offsets))
         slots = self.dropout(nn.functional.embedding_bag(tokens, states.float(), offsets))
         with torch.autocast(device.type, enabled=False) if self.head.float32 else nullcontext():
@@ -96,9 +102,15 @@ class DMCAForQuadExtraction(DMCAPreTrainedModel):
             return DMCAOutput(logits=logits)
         return DMCAOutput(loss=self.head.total_loss(stages), stage_losses=stages, logits=logits)
 
+    def _encode(self, input_ids: Tensor, layout: list[int] | TreeLayout) -> Tensor:
+        """[T, H] token states."""
+        if isinstance(layout, list):
+            return encode_windows(self.encoder, input_ids, layout)
+        return encode_tree(self.encoder, input_ids, layout, self.ancestor_bias and self.ancestor_bias())
+
     @torch.inference_mode()
     def predict(
-        self, input_ids: Tensor, maps: IndexMaps, threshold: float | None = None, **unused: Any
+        self, input_ids: Tensor, maps: IndexMaps, threshold: float | None = None, labels: Any = None
     ) -> list[Annotation[WordRange]]:
         """What the model finds in each section of a batch, for `DMCAProcessor.decode`. Labels are not read."""
         if not maps.sections:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .tree_layout import Memory, TreeLayout
 from .windows import Section, Window
 
 
@@ -15,8 +16,8 @@ class IndexMaps:
 
     sections: list[Section]
     word_bounds: np.ndarray  # [sections + 1] the first word of each section
-    windows: list[tuple[int, Window]]  # (section, window), shortest first
-    window_tokens: list[int]
+    layout: list[int] | TreeLayout  # the tokens in each window, or which tokens of a tree attend to which
+    windows: list[tuple[int, Window]]  # (section, window)
     window_slots: list[int]
     slot_word: np.ndarray  # [S]
     slot_tokens: np.ndarray  # the tokens of every slot, slot after slot
@@ -40,46 +41,76 @@ def pack_windows(
         for index, (section, chosen) in enumerate(zip(sections, windows, strict=True))
         for window in chosen
     )
-    word_bounds = np.cumsum([0, *(len(section.words) for section in sections)])
-    pieces = [[_piece(section, part, sep_id) for part in range(len(section.parts))] for section in sections]
-
     ids: list[Any] = []
-    first_tokens, token_counts, slot_word, window_slots, position = [], [], [], [], 0
+    part_starts, position = [], 0
     for _, index, window in order:
+        section = sections[index]
         ids.append([cls_id])
         position += 1
-        for part in window:
-            tokens, first, count = pieces[index][part]
-            ids.append(tokens)
-            first_tokens.append(first + position)
-            token_counts.append(count)
-            position += len(tokens)
-        slot_word.append(sections[index].words_of(window) + word_bounds[index])
-        window_slots.append(len(slot_word[-1]))
+        for part in (section.parts[at] for at in window):
+            ids += [section.token_ids(part), [sep_id]]
+            part_starts.append(position)
+            position += part.cost
+    chosen = [(index, window) for _, index, window in order]
+    return _join(ids), _index_maps(sections, chosen, part_starts, [cost for cost, _, _ in order])
 
+
+def pack_tree(
+    sections: Sequence[Section], memory: Memory | None, cls_id: int, sep_id: int
+) -> tuple[np.ndarray, IndexMaps]:
+    """The token ids [T] of each part that is not in `memory`, once. Each part of a section is a window by itself."""
+    layout = TreeLayout.of(sections, memory)
+    holder = {part: section for section in sections for part in section.parts}
+    ids: list[Any] = []
+    for chunk in layout.chunks[: layout.encoded]:
+        opening = [[cls_id]] if chunk.is_root else []
+        ids += [*opening, holder[chunk.part].token_ids(chunk.part), [sep_id]]
+    starts = {chunk.part: chunk.tokens.start + chunk.is_root for chunk in layout.chunks}
+    windows = [(index, (at,)) for index, section in enumerate(sections) for at in range(len(section.parts))]
+    part_starts = [starts[part] for section in sections for part in section.parts]
+    return _join(ids), _index_maps(sections, windows, part_starts, layout)
+
+
+def spread(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The ranges of `counts` [R] numbers from `starts` [R], end to end.
+
+    Example:
+        >>> spread(np.array([10, 3]), np.array([2, 3])).tolist()
+        [10, 11, 3, 4, 5]
+    """
+    return np.repeat(starts - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
+
+
+def _index_maps(
+    sections: Sequence[Section],
+    windows: list[tuple[int, Window]],
+    part_starts: list[int],
+    layout: list[int] | TreeLayout,
+) -> IndexMaps:
+    """`part_starts` holds the first token of every part of every window."""
+    word_bounds = np.cumsum([0, *(len(section.words) for section in sections)])
+    starts = iter(part_starts)
+    first_tokens, token_counts, slot_words = [], [], []
+    for index, window in windows:
+        section = sections[index]
+        slot_words.append(section.words_of(window) + word_bounds[index])
+        for part in (section.parts[at] for at in window):
+            words = slice(part.words.start, part.words.stop)
+            first, end = section.source.token_start[words], section.source.token_end[words]
+            first_tokens.append(first + (next(starts) - part.tokens.start))
+            token_counts.append(np.minimum(end, part.tokens.stop) - first)
     counts = _join(token_counts)
-    offsets = counts.cumsum() - counts
-    maps = IndexMaps(
+    return IndexMaps(
         sections=list(sections),
         word_bounds=word_bounds,
-        windows=[(index, window) for _, index, window in order],
-        window_tokens=[cost for cost, _, _ in order],
-        window_slots=window_slots,
-        slot_word=_join(slot_word),
-        slot_tokens=np.repeat(_join(first_tokens) - offsets, counts) + np.arange(counts.sum()),
-        slot_offsets=offsets,
+        layout=layout,
+        windows=windows,
+        window_slots=[len(words) for words in slot_words],
+        slot_word=_join(slot_words),
+        slot_tokens=spread(_join(first_tokens), counts),
+        slot_offsets=counts.cumsum() - counts,
     )
-    return _join(ids), maps
 
 
 def _join(arrays: list[Any]) -> np.ndarray:
     return np.concatenate([np.empty(0, dtype=np.int64), *arrays])
-
-
-def _piece(section: Section, index: int, sep_id: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A part's token ids with the separator, and the first token and the token count of each of its words."""
-    part, source = section.parts[index], section.source
-    words = slice(part.words.start, part.words.stop)
-    first, end = source.token_start[words], np.minimum(source.token_end[words], part.tokens.stop)
-    tokens = np.append(source.token_ids[part.tokens.start : part.tokens.stop], sep_id)
-    return tokens, first - part.tokens.start, end - first

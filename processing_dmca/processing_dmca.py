@@ -8,14 +8,18 @@ import torch
 from transformers import AutoConfig, AutoTokenizer, ProcessorMixin
 
 from ..checkpoints.delta import find_tokenizer
-from ..configuration_dmca import first_position
+from ..configuration_dmca import SCALES, first_position
 from ..dialogues.derived import under_topics
 from ..dialogues.dialogue import Annotation, Dialogue
 from ..dialogues.dialogue_json import parse_dialogue, quads_json
-from .batching import pack_windows
+from .batching import pack_tree, pack_windows
 from .section_spans import merge_sections, nearby_labels, section_labels, section_spans
+from .tree_layout import Memory
+from .tree_sections import plan_tree
 from .windows import Section, Window, WordRange, plan_sections
 from .words import tokenize_turns
+
+_TREE_SECTION_TOKENS = 4096
 
 
 class DMCABatch(dict[str, Any]):
@@ -30,16 +34,19 @@ class DMCAProcessor(ProcessorMixin):
     Args:
         tokenizer: the encoder's fast tokenizer.
         lowercase: lower-case the words first, for an uncased vocabulary whose tokenizer does not.
-        max_turns: the most turns in a window.
-        max_tokens: the most tokens in a window.
+        max_turns: the most turns in a window; in a tree, a comment and the ancestors that it sees.
+        max_tokens: the most tokens in a window; in a tree, in one comment before it is cut.
+        tidy: let the encoder read "AWFUL" as "awful" and "sooooo" as "soo", which it knows better.
     """
 
     tokenizer: Any
 
-    def __init__(self, tokenizer: Any, lowercase: bool = False, max_turns: int = 6, max_tokens: int = 512) -> None:
+    def __init__(
+        self, tokenizer: Any, lowercase: bool = False, max_turns: int = 6, max_tokens: int = 512, tidy: bool = False
+    ) -> None:
         if max_turns < 2 or max_tokens < 16:
             raise ValueError("a window must hold at least 2 turns and 16 tokens")
-        self.lowercase, self.max_turns, self.max_tokens = lowercase, max_turns, max_tokens
+        self.lowercase, self.max_turns, self.max_tokens, self.tidy = lowercase, max_turns, max_tokens, tidy
         super().__init__(tokenizer)
 
     @classmethod
@@ -56,13 +63,31 @@ class DMCAProcessor(ProcessorMixin):
         """A delta checkpoint keeps its tokenizer in a form of its own."""
         return find_tokenizer(pretrained_model_name_or_path, subfolder, kwargs)
 
-    def sections(self, dialogue: Dialogue) -> Iterator[Section]:
-        words = tokenize_turns([turn.text for turn in dialogue.turns], self.tokenizer, self.lowercase)
+    def sections(self, dialogue: Dialogue, windows: str = "all", size: int = _TREE_SECTION_TOKENS) -> Iterator[Section]:
+        """A dialogue in bounded pieces, for one of `SCALES`. A tree's pieces have about `size` tokens."""
+        if windows not in SCALES:
+            raise ValueError(f"windows must be one of {SCALES}, not {windows!r}")
+        words = tokenize_turns([turn.text for turn in dialogue.turns], self.tokenizer, self.lowercase, self.tidy)
+        if windows == "tree":
+            return plan_tree(dialogue, words, self.max_turns, self.max_tokens, size)
         return plan_sections(dialogue, words, self.max_turns, self.max_tokens)
 
-    def pack(self, sections: Sequence[Section], windows: Sequence[Sequence[Window]]) -> DMCABatch:
-        """One batch of the given windows of each section."""
-        ids, maps = pack_windows(sections, windows, self.tokenizer.cls_token_id, self.tokenizer.sep_token_id)
+    def pack(
+        self, sections: Sequence[Section], windows: str | Sequence[Sequence[Window]], memory: Memory | None = None
+    ) -> DMCABatch:
+        """One batch.
+
+        Args:
+            windows: the scale that the sections were planned for, or the chosen windows of each.
+            memory: for a tree, what the batches before this one keep for it. It starts empty.
+        """
+        marks = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id
+        if windows == "tree":
+            ids, maps = pack_tree(sections, memory, *marks)
+        elif isinstance(windows, str):
+            ids, maps = pack_windows(sections, [section.windows(windows) for section in sections], *marks)
+        else:
+            ids, maps = pack_windows(sections, windows, *marks)
         return DMCABatch(input_ids=torch.from_numpy(ids), maps=maps)
 
     def __call__(self, dialogues: Any, windows: str = "all") -> DMCABatch:  # pyright: ignore[reportIncompatibleMethodOverride]
@@ -71,9 +96,9 @@ class DMCAProcessor(ProcessorMixin):
         Its size is not bounded; the pipeline reads any amount of text in bounded batches.
         """
         parsed = [parse_dialogue(each) for each in (dialogues if isinstance(dialogues, list | tuple) else [dialogues])]
-        planned = [(dialogue, list(self.sections(dialogue))) for dialogue in parsed]
+        planned = [(dialogue, list(self.sections(dialogue, windows))) for dialogue in parsed]
         sections = [section for _, each in planned for section in each]
-        batch = self.pack(sections, [section.windows(windows) for section in sections])
+        batch = self.pack(sections, windows)
         batch.dialogues = [(dialogue, len(each)) for dialogue, each in planned]
         if all(dialogue.labels for dialogue in parsed):
             nearby = [labels for d, each in planned if d.labels for labels in nearby_labels(each, d.labels)]

@@ -8,16 +8,16 @@ as the paper treats a dialogue.
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from random import Random
 
 import numpy as np
 
-from ..configuration_dmca import SCALES
 from ..dialogues.dialogue import Dialogue
 from .words import Words
 
+RUN_ON = False
 CONTEXT_PARTS = 2  # in a thread that skips ancestors, this many parts after the root only give context
 SECTION_WINDOWS = 4  # a section's threads hold at most this many windows' worth of tokens
 WORDS_PER_TOKEN = 2  # the most that a token is taken to hold, though a run of dots or unknown characters holds more
@@ -26,12 +26,16 @@ Window = tuple[int, ...]  # indices of parts
 WordRange = tuple[int, int]  # the first and last word, counted within a section
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Part:
+    """A turn, or a piece of a long one. The sections of one dialogue share its parts, which are told by identity."""
+
     turn: int
     words: range
     tokens: range
-    parent: int | None
+    parent: int | None  # the part before it on its path, counted within the dialogue
+    depth: int  # the turns with text above it
+    position: int = 0
 
     @property
     def cost(self) -> int:
@@ -57,6 +61,7 @@ class Section:
     speakers: list[int]  # per part; equal for the same speaker
     threads: list[Window]
     shares: list[list[float]]
+    read_later: set[int] = field(default_factory=set)  # in a tree, the parts that a later section sees too
 
     @cached_property
     def part_words(self) -> list[np.ndarray]:
@@ -84,16 +89,41 @@ class Section:
                 owned[self.part_words[part]] |= share > 0
         return owned
 
+    @cached_property
+    def seen(self) -> dict[int, Window]:
+        """For each part whose quads are this section's, the parts above it that are read with it."""
+        seen: dict[int, Window] = {}
+        for thread, shares in zip(self.threads, self.shares, strict=True):
+            for at, part in enumerate(thread):
+                if shares[at] > 0 and at >= len(seen.get(part, ())):
+                    seen[part] = thread[:at]
+        return seen
+
+    def parts_above(self, part: int) -> list[Part]:
+        """What a part is read with. For one that only gives context, that is what stands above it in a thread."""
+        above = self.seen.get(part)
+        if above is None:
+            thread = next(thread for thread in self.threads if part in thread)
+            above = thread[: thread.index(part)]
+        return [self.parts[each] for each in above]
+
     def words_of(self, window: Window) -> np.ndarray:
         return np.concatenate([self.part_words[part] for part in window])
+
+    def token_ids(self, part: Part) -> np.ndarray:
+        return self.source.token_ids[part.tokens.start : part.tokens.stop]
 
     def cost(self, window: Window) -> int:
         return 1 + sum(self.parts[part].cost for part in window)
 
+    def tokens(self, scales: str) -> int:
+        """How many tokens the encoder reads for it."""
+        if scales == "tree":
+            return sum(self.parts[part].cost for part in self.seen)
+        return sum(map(self.cost, self.windows(scales)))
+
     def windows(self, scales: str) -> list[Window]:
         """The distinct windows of every scale ("all"), or of the largest alone ("threads")."""
-        if scales not in SCALES:
-            raise ValueError(f"windows must be one of {SCALES}, not {scales!r}")
         if scales == "threads":
             return self.threads
         return list(dict.fromkeys(window for thread in self.threads for window in sliding_windows(thread)))
@@ -119,9 +149,11 @@ def sliding_windows(thread: Window) -> list[Window]:
 
 def plan_sections(dialogue: Dialogue, words: Words, max_turns: int, max_tokens: int) -> Iterator[Section]:
     """Cover every word of a dialogue with threads of at most `max_turns` parts and `max_tokens` tokens."""
-    parts = _parts(dialogue, words, longest=max_tokens)
+    order = dialogue.reading_order()
+    parts = cut_into_parts(dialogue, words, max_tokens, order)
     if max(_path_sizes(parts), default=0) > max_tokens:
-        parts = _parts(dialogue, words, longest=(max_tokens - 1) // 3 - 1)  # a root, a parent and a reply always fit
+        third = (max_tokens - 1) // 3 - 1  # a root, a parent and a reply always fit
+        parts = cut_into_parts(dialogue, words, third, order)
 
     groups: list[list[tuple[Window, int]]] = []
     room = 0
@@ -138,11 +170,11 @@ def plan_sections(dialogue: Dialogue, words: Words, max_turns: int, max_tokens: 
         judges = Counter(part for thread, context in group for part in thread[context:] if part not in judged)
         judged.update(judges)
         local = {part: index for index, part in enumerate(sorted({part for thread, _ in group for part in thread}))}
-        names = [dialogue.turns[parts[part].turn].speaker or parts[part].turn for part in local]
+        chosen = [parts[part] for part in local]
         yield Section(
             words,
-            [parts[part] for part in local],
-            [names.index(name) for name in names],
+            chosen,
+            speaker_numbers(dialogue, chosen),
             [tuple(local[part] for part in thread) for thread, _ in group],
             [
                 [1 / judges[part] if at >= context and part in judges else 0.0 for at, part in enumerate(thread)]
@@ -151,19 +183,30 @@ def plan_sections(dialogue: Dialogue, words: Words, max_turns: int, max_tokens: 
         )
 
 
-def _parts(dialogue: Dialogue, words: Words, longest: int) -> list[Part]:
-    """The turns in reading order, cut to `longest` tokens. Replies to an empty turn go to the turn above it."""
+def speaker_numbers(dialogue: Dialogue, parts: list[Part]) -> list[int]:
+    """A number for each part, equal for the same speaker. A turn without one has a speaker of its own."""
+    numbers: dict[str | int, int] = {}
+    return [numbers.setdefault(dialogue.turns[part.turn].speaker or part.turn, len(numbers)) for part in parts]
+
+
+def cut_into_parts(dialogue: Dialogue, words: Words, longest: int, order: list[int]) -> list[Part]:
+    """The turns in a reading `order`, cut to `longest` tokens. Replies to an empty turn go to the turn above it."""
     parts: list[Part] = []
     last_part: dict[int | None, int | None] = {None: None}
     bounds = words.turn_bounds.tolist()
-    for turn in dialogue.reading_order():
+    for turn in order:
         parent = last_part[dialogue.turns[turn].reply_to]
+        depth = 0 if parent is None else parts[parent].depth + 1
         start, stop = bounds[turn], bounds[turn + 1]
         while start < stop:
             end = _cut(words, start, stop, longest)
             first_token = int(words.token_start[start])
             tokens = range(first_token, min(int(words.token_end[end - 1]), first_token + longest))
-            parts.append(Part(turn, range(start, end), tokens, parent))
+            position = 0 if parent is None else 1
+            if RUN_ON and parent is not None:
+                position = parts[parent].position + parts[parent].cost + (parts[parent].parent is None)
+                position = position if position + len(tokens) + 1 <= 512 else 1
+            parts.append(Part(turn, range(start, end), tokens, parent, depth, position))
             parent, start = len(parts) - 1, end
         last_part[turn] = parent
     return parts

@@ -7,11 +7,12 @@ so text that is typed and text that is pre-split give the same tokens.
 
 import html
 import unicodedata
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate
-from typing import Any
+from itertools import accumulate, chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import regex
@@ -34,7 +35,12 @@ _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _CLAUSE_ENDS, _SENTENCE_ENDS = frozenset(",;:、"), frozenset([".", "!", "?", "。", "..."])
 # Someone else's words: a line quoted as in Markdown, or what follows "//@" in a Weibo repost.
 _QUOTATION = regex.compile(r"(?m)(?:^[ \t]*+(?:>|&gt;)++[ \t]*+[\p{L}\p{N}\"“'‘*\[]|(?<!:)//@).*")
-PLACES = 16
+_SHOUTED = regex.compile(r"\p{Lu}{4,}")  # shorter words in capitals are mostly names
+_DRAWN_OUT = regex.compile(r"(\p{L})\1{2,}")
+_SHAPES = tuple(
+    map(regex.compile, (r"\p{Ll}+", r"\p{Lu}\p{Ll}*", r"\p{Lu}+", r"\p{Cased}+", r"\d+", r"\p{L}+", r"(?s).+"))
+)
+PLACES, SHAPES = 16, len(_SHAPES)
 
 
 @dataclass
@@ -46,6 +52,8 @@ class Words:
     start: np.ndarray  # [N] characters, in the user's own text
     end: np.ndarray  # [N]
     pause: np.ndarray  # [N] 1 for a mark that ends a clause, 2 for one that ends a sentence, else 0
+    shape: np.ndarray  # [N] below SHAPES: its letter case, or whether it is a number, a character or a mark
+    key: np.ndarray  # [N] a hash of the word apart from its case
     quoted: np.ndarray  # [N] whether the word is in a quotation
     token_ids: np.ndarray  # [T]
     token_start: np.ndarray  # [N] never an empty range; neighbours may share a token
@@ -79,66 +87,104 @@ def split_words(text: str) -> list[tuple[int, int]]:
     return [match.span() for match in _WORD.finditer(text)]
 
 
-@lru_cache(maxsize=1 << 14)
-def _spell(word: str, lowercase: bool) -> tuple[str, bool, bool, int]:
-    """A word as the encoder reads it, whether it allows a space before and after it, and its pause."""
-    text = (
-        "url"
-        if regex.match(_LINK, word)
-        else unicodedata.normalize("NFKC", html.unescape(word)).translate(_STRAIGHT).strip()
-    )
-    text = (text.lower() if lowercase else text)[:_LONGEST] or word[0]
+class _Spelling(NamedTuple):
+    """A word as the encoder reads it, and what `Words` says of it."""
+
+    text: str
+    space_before: bool  # whether it allows one
+    space_after: bool
+    pause: int
+    shape: int
+    key: int
+
+
+@lru_cache(maxsize=1 << 15)
+def _spell(word: str, lowercase: bool, tidy: bool) -> _Spelling:
+    is_link = regex.match(_LINK, word)
+    text = "url" if is_link else unicodedata.normalize("NFKC", html.unescape(word)).translate(_STRAIGHT).strip()
+    text = text or word[0]
+    shape = next(index for index, pattern in enumerate(_SHAPES) if pattern.fullmatch(text))
+    key = zlib.crc32(text.casefold().encode(errors="surrogatepass"))
+    if lowercase or (tidy and _SHOUTED.fullmatch(text)):
+        text = text.lower()
+    if tidy:
+        text = _DRAWN_OUT.sub(r"\1\1", text)
+    text = text[:_LONGEST]
     cjk = regex.match(rf"[{_CJK}\u3000-\u303f]", text) is not None
     before = not (cjk or text[0] in ",.;:!?%)]}'-/+" or text.lower() == "n't")
     after = not (cjk or text in tuple("([{-/$@#'"))
-    return text, before, after, 2 if text in _SENTENCE_ENDS else int(text in _CLAUSE_ENDS)
+    pause = 2 if text in _SENTENCE_ENDS else int(text in _CLAUSE_ENDS)
+    return _Spelling(text, before, after, pause, shape, key)
 
 
-def tokenize_turns(texts: Sequence[str], tokenizer: Any, lowercase: bool) -> Words:
-    """Split each turn into words, and tokenize it as one naturally spaced string."""
-    offsets = [split_words(text) for text in texts]
-    strings, spelled, ends, pauses, position = [], [], [], [], 0
-    for text, words in zip(texts, offsets, strict=True):
-        pieces, spaced = [], False
-        for start, end in words:
-            # A link or a pile of accents has no length limit. Only its beginning is normalised and cached.
-            word, before, after, pause = _spell(text[start : min(end, start + 4 * _LONGEST)], lowercase)
-            pieces.append(" " + word if spaced and before else word)
-            spaced = after
-            position += len(pieces[-1])
-            spelled.append(word)
-            ends.append(position)
-            pauses.append(pause)
+def tokenize_turns(texts: Sequence[str], tokenizer: Any, lowercase: bool, tidy: bool = False) -> Words:
+    """Split each turn into words, and tokenize it as one naturally spaced string. See `DMCAProcessor` for the options."""
+    offsets, spellings, strings, lengths = [], [], [], []
+    for text in texts:
+        words = split_words(text)
+        # A link or a pile of accents has no length limit. Only its beginning is normalised and cached.
+        spelled = [_spell(text[start:end][: 4 * _LONGEST], lowercase, tidy) for start, end in words]
+        pieces = _spaced(spelled)
+        offsets.append(np.fromiter(chain.from_iterable(words), np.int64, 2 * len(words)))
+        spellings += spelled
         strings.append("".join(pieces))
+        lengths += map(len, pieces)
+
+    counts = [len(each) // 2 for each in offsets]
+    turn_bounds, turn = np.array([0, *accumulate(counts)]), np.repeat(np.arange(len(texts)), counts)
+    start, end = np.concatenate([np.arange(0), *offsets]).reshape(-1, 2).T.copy()
 
     # Word and token offsets both count characters of all the turns' strings laid end to end.
     token_ids, token_offsets, token_bounds = _tokenize(strings, tokenizer)
-    counts = [len(words) for words in offsets]
-    turn = np.repeat(np.arange(len(texts)), counts)
-    word_end = np.array(ends, dtype=np.int64)
-    word_start = word_end - np.array([len(word) for word in spelled], dtype=np.int64)
+    word_end = np.array(lengths, dtype=np.int64).cumsum()
+    word_start = word_end - np.array([len(word.text) for word in spellings], dtype=np.int64)
     # A word that the tokenizer drops borrows a neighbour's token, so that no later word shifts.
-    token_start = (
-        token_offsets[:, 1].searchsorted(word_start, "right").clip(token_bounds[turn], token_bounds[turn + 1] - 1)
-    )
-    token_end = token_offsets[:, 0].searchsorted(word_end, "left").clip(token_start + 1, token_bounds[turn + 1])
+    first_token, stop_token = token_bounds[turn], token_bounds[turn + 1]
+    token_start = token_offsets[:, 1].searchsorted(word_start, "right").clip(first_token, stop_token - 1)
+    token_end = token_offsets[:, 0].searchsorted(word_end, "left").clip(token_start + 1, stop_token)
 
-    index = np.arange(len(turn))
-    preceding = index - token_end.searchsorted(token_start, "right")
-    following = token_start.searchsorted(token_end, "left") - 1 - index
-    place = 4 * preceding.clip(0, 3) + following.clip(0, 3)
+    place = _places(token_start, token_end)
     own_token = np.full(len(turn), tokenizer.pad_token_id)
     shared, look_up, unknown = place.nonzero()[0], tokenizer.backend_tokenizer.token_to_id, tokenizer.unk_token_id
-    own_token[shared] = [look_up(spelled[i]) or unknown for i in shared.tolist()]
+    own_token[shared] = [look_up(spellings[i].text) or unknown for i in shared.tolist()]
 
-    start, end = np.array([word for words in offsets for word in words], dtype=np.int64).reshape(-1, 2).T.copy()
-    bounds = np.array([0, *accumulate(counts)])
-    pause = np.array(pauses, dtype=np.int64)
     quoted = np.zeros(len(turn), dtype=bool)
-    for text, low, high in zip(texts, bounds, bounds[1:], strict=False):
+    for text, low, high in zip(texts, turn_bounds, turn_bounds[1:], strict=False):
         for passage in quotations(text):
-            quoted[slice(*low + start[low:high].searchsorted(passage))] = True
-    return Words(bounds, turn, start, end, pause, quoted, token_ids, token_start, token_end, place, own_token)
+            first, stop = low + start[low:high].searchsorted(passage)
+            quoted[first:stop] = True
+    return Words(
+        turn_bounds=turn_bounds,
+        turn=turn,
+        start=start,
+        end=end,
+        pause=np.array([word.pause for word in spellings], dtype=np.int64),
+        shape=np.array([word.shape for word in spellings], dtype=np.int64),
+        key=np.array([word.key for word in spellings], dtype=np.int64),
+        quoted=quoted,
+        token_ids=token_ids,
+        token_start=token_start,
+        token_end=token_end,
+        place=place,
+        own_token=own_token,
+    )
+
+
+def _spaced(words: list[_Spelling]) -> list[str]:
+    """Each word's text, after a space where it and the word before both allow one."""
+    pieces, allowed = [], False
+    for word in words:
+        pieces.append(" " + word.text if allowed and word.space_before else word.text)
+        allowed = word.space_after
+    return pieces
+
+
+def _places(token_start: np.ndarray, token_end: np.ndarray) -> np.ndarray:
+    """[N] `Words.place`, from each word's range of tokens."""
+    index = np.arange(len(token_start))
+    preceding = index - token_end.searchsorted(token_start, "right")
+    following = token_start.searchsorted(token_end, "left") - 1 - index
+    return 4 * preceding.clip(0, 3) + following.clip(0, 3)
 
 
 def _tokenize(strings: list[str], tokenizer: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ from ...processing_dmca.windows import WordRange
 from ...processing_dmca.words import PLACES
 from ..calibration import Calibration
 from ..encoder.layers import NoneBias
-from ..head import Head, Labels, Losses
+from ..head import EMBEDDING_GAIN, Head, Labels, Losses, spelling, word_states
 from .candidates import NO_ASPECT, RELATIONS, Candidates, Threads, relate, select_candidates
 from .mentions import MentionHead
 from .scores import LOSS_SCALE, Judged, Scores, Targets, decode_scores
@@ -23,7 +23,6 @@ _HEADS = 8
 _FLOOR, _TRAINING_FLOOR = -5.0, -6.0  # the lowest mention logit of a candidate
 _NOISE = 1.5  # on the logits that choose candidates in training, where the model is too sure to meet near misses
 _JOINT_FLOOR = -6.0  # a triple is judged if its mentions' joint log-probability and each pair's logit are above this
-_GAIN = 4  # on embeddings, which start too small and move too slowly beside linear layers
 
 
 def _embed(table: nn.Embedding, features: Tensor) -> Tensor:
@@ -47,7 +46,7 @@ class SpanMixer(nn.Module):
     def forward(self, spans: Tensor, relations: Tensor, presence: Tensor) -> Tensor:
         """`spans` [B, C, D], `relations` [B, C, C, F] and `presence` [B, C], a bias on each key, to [B, C, D]."""
         query, key, value = self.attention_input(spans).unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
-        bias = _GAIN * _embed(self.relation, relations).permute(0, 3, 1, 2) + presence[:, None, None]
+        bias = EMBEDDING_GAIN * _embed(self.relation, relations).permute(0, 3, 1, 2) + presence[:, None, None]
         attended = functional.scaled_dot_product_attention(query, key, value, bias)
         spans = spans + self.attention_output(attended.transpose(1, 2).flatten(2))
         return self.norm(spans + self.feed_forward(spans))
@@ -71,7 +70,9 @@ class PairScorer(nn.Module):
         left_sum, left_product = _at(self.left(left), thread, i).chunk(2, -1)
         right_sum, right_product = _at(self.right(right), thread, j).chunk(2, -1)
         related = _embed(self.relation, relations[thread, i, j])
-        states = self.state(torch.addcmul(left_sum + right_sum, left_product, right_product).add_(related, alpha=_GAIN))
+        states = self.state(
+            torch.addcmul(left_sum + right_sum, left_product, right_product).add_(related, alpha=EMBEDDING_GAIN)
+        )
         return states, (self.link(states) + self.bias.weight)[:, 0]
 
 
@@ -111,7 +112,7 @@ class QuadScorer(Head[Scores]):
         super().__init__(config, hidden_size)
         size, dropout = config.scorer_size, config.head_dropout
         self.place = nn.Embedding(PLACES, 2 * size)
-        self.character = nn.Linear(hidden_size, 2 * size, bias=False)
+        self.character = nn.Linear(getattr(config.encoder_config, "embedding_size", hidden_size), 2 * size, bias=False)
         self.word = nn.Linear(hidden_size, 2 * size)
         self.mentions = MentionHead(2 * size, config.max_span_words)
         self.span = nn.Linear(3 * hidden_size, size)
@@ -132,17 +133,10 @@ class QuadScorer(Head[Scores]):
         `vocabulary` is the encoder's input embedding. It tells apart the characters that share a token.
         """
         device, count = slots.device, int(maps.word_bounds[-1])
-        slot_word, runs, place, own_token = (
-            torch.as_tensor(array, device=device)
-            for array in (maps.slot_word, maps.runs(), maps.word_values("place"), maps.word_values("own_token"))
-        )
-        slot_share = 1 / slot_word.bincount()[slot_word, None]
-        words = slot_share.new_zeros(count, slots.shape[1]).index_add(0, slot_word, slots * slot_share)
-        shared = place.nonzero()[:, 0]
-        tokens, token_of = own_token[shared].unique(return_inverse=True)
-        characters = self.character(functional.layer_norm(vocabulary(tokens).detach().float(), slots.shape[1:]))
-        spelling = (_GAIN * self.place(place)).index_add(0, shared, characters[token_of])
-        mentions = self.mentions(functional.gelu(self.word(words) + spelling), runs)
+        slot_word, runs = (torch.as_tensor(array, device=device) for array in (maps.slot_word, maps.runs()))
+        words = word_states(slots, maps)
+        written = spelling(maps, vocabulary, self.place, self.character)
+        mentions = self.mentions(functional.gelu(self.word(words) + written), runs)
 
         targets = None if labels is None else Targets.of(labels, maps, self.config.max_span_words, device)
         logits = priority = mentions.detach()
@@ -158,8 +152,9 @@ class QuadScorer(Head[Scores]):
 
         window = torch.as_tensor(np.repeat(np.arange(len(maps.windows)), maps.window_slots), device=device)
         in_windows = self.mentions(
-            functional.gelu(self.word(slots) + spelling[slot_word]), window * count + runs[slot_word]
+            functional.gelu(self.word(slots) + written[slot_word]), window * count + runs[slot_word]
         )
+        slot_share = 1 / slot_word.bincount()[slot_word, None]
         window_loss = functional.binary_cross_entropy_with_logits(
             in_windows, targets.mentions[slot_word] * (in_windows > -1e3), slot_share[..., None], reduction="sum"
         )
@@ -182,10 +177,12 @@ class QuadScorer(Head[Scores]):
         steps = torch.arange(width, device=device)
         members = (first[:, None] + steps)[steps <= extra[:, None]]
         mean = functional.embedding_bag(members, words, (extra + 1).cumsum(0) - extra - 1)
-        states = self.span(torch.cat([words[first], words[first + extra], mean], 1)) + _GAIN * self.width(extra)
+        states = self.span(torch.cat([words[first], words[first + extra], mean], 1)) + EMBEDDING_GAIN * self.width(
+            extra
+        )
         missing = candidates.name == NO_ASPECT
         role = candidates.roles.masked_fill(missing, len(ROLES))
-        return states[column] * ~missing[..., None] + _GAIN * self.role(role)
+        return states[column] * ~missing[..., None] + EMBEDDING_GAIN * self.role(role)
 
     def judge(
         self, words: Tensor, candidates: Candidates, threads: Threads, mentions: Tensor, floor: float
