@@ -29,12 +29,14 @@ class Head(nn.Module, Generic[Logits]):
         predicts_themes: whether it gives each quad one of `config.themes`.
         float32: whether it runs in float32 whatever the encoder does. A head whose shapes differ in every batch must,
             since in bfloat16 a CPU compiles and keeps a kernel for each shape.
+        state_weight: in distillation, the weight of the loss on word states; 0 if it cannot be distilled.
     """
 
     config_keys: ClassVar[tuple[str, ...]]
     calibrated: ClassVar[bool] = False
     predicts_themes: ClassVar[bool] = False
     float32: ClassVar[bool] = False
+    state_weight: ClassVar[float] = 0.0
 
     def __init__(self, config: DMCAConfig, hidden_size: int) -> None:
         super().__init__()
@@ -55,6 +57,10 @@ class Head(nn.Module, Generic[Logits]):
 
     def decode(self, logits: Logits, maps: IndexMaps, threshold: float) -> list[Annotation[WordRange]]:
         """What was found in each section, with the quads whose score reaches `threshold`."""
+        raise NotImplementedError
+
+    def teach(self, student: Logits, words: Tensor, maps: IndexMaps, vocabulary: nn.Module) -> Tensor:
+        """The loss of a `student`'s logits against this head's probabilities, from its own word states [N, H]."""
         raise NotImplementedError
 
     def total_loss(self, losses: Mapping[str, Tensor]) -> Tensor:

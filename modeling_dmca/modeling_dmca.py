@@ -14,7 +14,6 @@ from transformers.utils.generic import ModelOutput
 from ..configuration_dmca import DMCAConfig
 from ..dialogues.dialogue import Annotation
 from ..processing_dmca.batching import IndexMaps
-from ..processing_dmca.tree_layout import TreeLayout
 from ..processing_dmca.windows import WordRange
 from .encoder.layers import ByteDropout, NoneBias
 from .encoder.packed_encoder import AncestorBias, build_encoder, encode_tree, encode_windows
@@ -92,21 +91,25 @@ class DMCAForQuadExtraction(DMCAPreTrainedModel):
             maps: how those tokens relate to windows, words and sections.
             labels: for each section. They give the loss; only in training mode do they also guide the head.
         """
-        device = self.device
-        states = self._encode(input_ids.to(device), maps.layout)
-        tokens, offsets = (torch.as_tensor(array, device=device) for array in (maps.slot_tokens, maps.slot_offsets))
-        slots = self.dropout(nn.functional.embedding_bag(tokens, states.float(), offsets))
-        with torch.autocast(device.type, enabled=False) if self.head.float32 else nullcontext():
+        slots = self.dropout(self.slot_states(input_ids, maps))
+        with torch.autocast(self.device.type, enabled=False) if self.head.float32 else nullcontext():
             logits, stages = self.head(slots, maps, labels, self.get_input_embeddings())
         if labels is None:
             return DMCAOutput(logits=logits)
         return DMCAOutput(loss=self.head.total_loss(stages), stage_losses=stages, logits=logits)
 
-    def _encode(self, input_ids: Tensor, layout: list[int] | TreeLayout) -> Tensor:
-        """[T, H] token states."""
-        if isinstance(layout, list):
-            return encode_windows(self.encoder, input_ids, layout)
-        return encode_tree(self.encoder, input_ids, layout, self.ancestor_bias and self.ancestor_bias())
+    def slot_states(self, input_ids: Tensor, maps: IndexMaps) -> Tensor:
+        """[S, H] in float32: the mean of the encoder's states over each word's tokens, in each window."""
+        input_ids = input_ids.to(self.device)
+        if isinstance(maps.layout, list):
+            states = encode_windows(self.encoder, input_ids, maps.layout)
+        else:
+            bias = None if self.ancestor_bias is None else self.ancestor_bias()
+            states = encode_tree(self.encoder, input_ids, maps.layout, bias)
+        tokens, offsets = (
+            torch.as_tensor(array, device=self.device) for array in (maps.slot_tokens, maps.slot_offsets)
+        )
+        return nn.functional.embedding_bag(tokens, states.float(), offsets)
 
     @torch.inference_mode()
     def predict(

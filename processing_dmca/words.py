@@ -118,7 +118,7 @@ def _spell(word: str, lowercase: bool, tidy: bool) -> _Spelling:
 
 
 def tokenize_turns(texts: Sequence[str], tokenizer: Any, lowercase: bool, tidy: bool = False) -> Words:
-    """Split each turn into words, and tokenize it as one naturally spaced string. See `DMCAProcessor` for the options."""
+    """Split each turn into words, and tokenize it as one naturally spaced string. The options are the processor's."""
     offsets, spellings, strings, lengths = [], [], [], []
     for text in texts:
         words = split_words(text)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 import yaml
-from samples import LABELLED, build_encoder_folder, write_jsonl
+from samples import LABELLED, THEMED, build_encoder_folder, write_jsonl
 
 from dmca import DMCAForQuadExtraction, DMCAProcessor
 
@@ -43,7 +43,18 @@ def make_model(encoders):
 def trained(make_model):
     """A (model, processor) with the quad scorer that has learned `samples.LABELLED` by heart. Do not change it."""
     model, processor = make_model(quad_scorer=True, threshold=0.3, windows="threads")
-    batch = processor(LABELLED, windows="threads")
+    return _memorise(model, processor, LABELLED)
+
+
+@pytest.fixture(scope="session")
+def linker(make_model):
+    """A (model, processor) that reads trees with the linker, and knows `samples.THEMED` by heart. Do not change it."""
+    model, processor = make_model(head="linker", windows="tree", themes=["battery", "camera", "overall", "screen"])
+    return _memorise(model, processor, THEMED)
+
+
+def _memorise(model, processor, records):
+    batch = processor(records, windows=model.config.windows)
     optimizer = torch.optim.Adam(model.train().parameters(), lr=5e-3, betas=(0.9, 0.95))
     for _ in range(100):
         model(**batch).loss.backward()
@@ -52,13 +63,23 @@ def trained(make_model):
     return model.eval(), processor
 
 
+def _saved(parts, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    for part in parts:
+        part.save_pretrained(folder)
+    return folder
+
+
 @pytest.fixture(scope="session")
 def model_folder(trained, tmp_path_factory):
     """`trained`, saved."""
-    folder = tmp_path_factory.mktemp("model")
-    for part in trained:
-        part.save_pretrained(folder)
-    return folder
+    return _saved(trained, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def linker_folder(linker, tmp_path_factory):
+    """`linker`, saved."""
+    return _saved(linker, tmp_path_factory)
 
 
 @pytest.fixture

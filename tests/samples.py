@@ -25,18 +25,20 @@ def dialogue(texts, parents=None, quads=None, name=None):
     record = {"id": name, "turns": turns}
     if quads is not None:
         record["quads"] = [
-            {"target": span(*t), "aspect": a and span(*a), "opinion": span(*o), "sentiment": sentiment}
-            for t, a, o, sentiment in quads
+            {"target": t and span(*t), "aspect": a and span(*a), "opinion": span(*o), "sentiment": sentiment}
+            | ({"theme": theme[0]} if theme else {})
+            for t, a, o, sentiment, *theme in quads
         ]
     return record
 
 
-def said(quads):
-    """The spans and sentiments of quad records, as a set."""
+def said(quads, *keys):
+    """The spans, sentiments and other `keys` of quad records, as a set."""
     return {
         (
             *(q[r] and (q[r]["turn"], q[r]["start"], q[r]["end"]) for r in ("target", "aspect", "opinion")),
             q["sentiment"],
+            *(q[key] for key in keys),
         )
         for q in quads
     }
@@ -60,6 +62,28 @@ LABELLED = [
         "zh",
     ),
     dialogue(["Pixel screen is dim"], None, [((0, "Pixel"), (0, "screen"), (0, "dim"), "neg")], "short"),
+]
+
+
+THEMED = [
+    dialogue(
+        ["Got the Pixel 9, the camera is superb", "how is the battery life", "really bad", "Fairphone beats Pixel 9"],
+        [-1, 0, 1, 0],
+        [
+            ((0, "Pixel 9"), (0, "camera"), (0, "superb"), "pos", "camera"),
+            ((0, "Pixel 9"), (1, "battery life"), (2, "really bad"), "neg", "battery"),
+            ((3, "Fairphone"), None, (3, "beats"), "pos", "overall"),
+            ((3, "Pixel 9"), None, (3, "beats"), "neg", "overall"),
+        ],
+        "en",
+    ),
+    dialogue(["小米14续航很顶"], None, [((0, "小米14"), (0, "续航"), (0, "很顶"), "pos", "battery")], "zh"),
+    dialogue(
+        ["screen, camera: dim"],
+        None,
+        [(None, (0, "screen"), (0, "dim"), "neg", "screen"), (None, (0, "camera"), (0, "dim"), "neg", "camera")],
+        "unnamed",
+    ),
 ]
 
 

@@ -1,55 +1,74 @@
 """Labelled dialogues as training examples: one section each, varied anew in every epoch."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from torch.utils.data import Dataset
 from transformers.utils import logging
 
 from ..configuration_dmca import DMCAConfig
-from ..dialogues.dialogue import Annotation
+from ..dialogues.dialogue import Annotation, Dialogue
 from ..dialogues.dialogue_json import parse_dialogue
 from ..processing_dmca.processing_dmca import DMCAProcessor
 from ..processing_dmca.section_spans import is_reported, nearby_labels, section_labels
 from ..processing_dmca.windows import Section, Window, WordRange
 from .arguments import DMCATrainingArguments
-from .scoring import gold_labels
+from .lexicon import Lexicon
+from .matching import gold_labels
+from .rewriting import labelled_spans
+from .stretching import Stretcher
 from .swapping import Swapper
+from .typing_noise import retype, traditional_converter
 
 logger = logging.get_logger("transformers.dmca")
 
 
+class Item(NamedTuple):
+    """A section as it was labelled."""
+
+    dialogue: Dialogue
+    section: Section
+    labels: Annotation[WordRange]
+    is_whole: bool  # whether it is all of its dialogue; only then can it be varied
+
+
+class Variation(NamedTuple):
+    rate: float
+    vary: Callable[[Dialogue, Random], Dialogue]
+
+
 @dataclass
 class Example:
-    index: int | None  # None for a swapped dialogue, which is never met again
+    index: int | None  # None for a varied dialogue, which is never met again
     section: Section
     windows: list[Window]
     labels: Annotation[WordRange]
 
 
 class TrainingExamples(Dataset[Example]):
-    """An example depends on the seed, the epoch and its index alone, so a resumed run sees what an unbroken one does."""
+    """An example depends on the seed, the epoch and its index alone, so a resumed run sees what an unbroken one does.
+
+    A model that reads trees trains on trees, and any other on windows of every scale.
+    """
 
     def __init__(
         self, records: Iterable[Any], processor: DMCAProcessor, config: DMCAConfig, args: DMCATrainingArguments
     ) -> None:
+        self.scales = "tree" if config.windows == "tree" else "all"
         if args.sampled_windows is not None and config.head == "grids":
             raise ValueError("sampled_windows is for the quad scorer: the grids' aggregation needs every window")
-        self.dialogues = dialogues = [parse_dialogue(record) for record in records]
-        self.processor, self.scales, self.sampled_windows = processor, "all", args.sampled_windows
-        self.swap, self.swap_rate = Swapper(dialogues, args.phrase_swap_rate), args.swap_rate
-        self.seed, self.epoch = args.seed, 0
-        self.planned = [
-            (dialogue, labels, list(processor.sections(dialogue)))
-            for dialogue, labels in zip(dialogues, gold_labels(dialogues), strict=True)
-        ]
-        self.items = [
-            (dialogue, section, section_labels(section, nearby), len(sections) == 1)
-            for dialogue, labels, sections in self.planned
-            for section, nearby in zip(sections, nearby_labels(sections, labels), strict=True)
-        ]
+        if args.sampled_windows and self.scales == "tree":
+            raise ValueError("sampled_windows does not apply to a tree, which has no windows")
+        self.processor, self.sampled_windows, self.seed, self.epoch = processor, args.sampled_windows, args.seed, 0
+        self.dialogues = [parse_dialogue(record) for record in records]
+        self.items: list[Item] = []
+        for dialogue, labels in zip(self.dialogues, gold_labels(self.dialogues), strict=True):
+            sections = list(processor.sections(dialogue, self.scales))
+            for section, nearby in zip(sections, nearby_labels(sections, labels), strict=True):
+                self.items.append(Item(dialogue, section, section_labels(section, nearby), len(sections) == 1))
+        self.variations = _variations(self.dialogues, args)
 
     def set_epoch(self, epoch: int) -> None:
         self.epoch = epoch
@@ -58,37 +77,67 @@ class TrainingExamples(Dataset[Example]):
         return len(self.items)
 
     def __getitem__(self, index: int) -> Example:
-        dialogue, section, labels, whole = self.items[index]
-        random = Random(f"{self.seed} {self.epoch} {index}")
-        if swapped := whole and random.random() < self.swap_rate:
-            dialogue = self.swap(dialogue, random)
-            section = next(self.processor.sections(dialogue))
+        original, section, labels, is_whole = self.items[index]
+        random, dialogue = Random(f"{self.seed} {self.epoch} {index}"), original
+        for rate, vary in self.variations if is_whole else ():
+            if random.random() < rate:
+                dialogue = vary(dialogue, random)
+        if dialogue is not original:
+            section = next(self.processor.sections(dialogue, self.scales))
             labels = section_labels(section, dialogue.labels or Annotation())
-        sampled = self.sampled_windows
-        windows = section.windows(self.scales) if sampled is None else section.sample_windows(sampled, random)
-        return Example(None if swapped else index, section, windows, labels)
+        return Example(index if dialogue is original else None, section, self._windows(section, random), labels)
+
+    def _windows(self, section: Section, random: Random) -> list[Window]:
+        if self.scales == "tree":
+            return []
+        if self.sampled_windows is None:
+            return section.windows(self.scales)
+        return section.sample_windows(self.sampled_windows, random)
 
     def collate(self, examples: list[Example]) -> dict[str, Any]:
-        batch = self.processor.pack([each.section for each in examples], [each.windows for each in examples])
+        windows = self.scales if self.scales == "tree" else [each.windows for each in examples]
+        batch = self.processor.pack([each.section for each in examples], windows)
         return {**batch, "labels": [each.labels for each in examples], "indices": [each.index for each in examples]}
 
     def report(self, max_span_words: int) -> None:
         """Log the spans that are widened to whole words, and how many quads no window can hold."""
-        total = sum(len(labels.quads) for _, labels, _ in self.planned)
-        lost = total - sum(_reachable(section, labels, max_span_words) for _, section, labels, _ in self.items)
-        widened: list[str] = []
-        for index, (dialogue, labels, sections) in enumerate(self.planned):
-            for span in sorted(set().union(*labels.mentions.values())) if sections else ():
-                words = sections[0].source.covering(span)
-                if words and (text := dialogue.text(sections[0].source.span(*words))) not in dialogue.text(span):
-                    widened.append(f"dialogue {dialogue.id or index!r}: {dialogue.text(span)!r} to {text!r}")
+        widened = self._widened_spans()
         if widened:
             logger.warning(f"{len(widened)} spans end inside a word and are widened: {'; '.join(widened)}")
+        total = sum(len(labels.quads) for labels in gold_labels(self.dialogues))
+        lost = total - sum(_reachable(item.section, item.labels, max_span_words) for item in self.items)
         if lost:
             logger.warning(
                 f"{lost} of {total} quads cannot be learned: no window holds all their spans, "
                 f"or one is longer than {max_span_words} words, or the opinion is quoted"
             )
+
+    def _widened_spans(self) -> list[str]:
+        words_of = {id(item.dialogue): item.section.source for item in self.items}
+        widened = []
+        for index, dialogue in enumerate(self.dialogues):
+            words = words_of.get(id(dialogue))
+            for span in sorted(labelled_spans(dialogue)):
+                covering = words and words.covering(span)
+                text = dialogue.text(words.span(*covering)) if words and covering else ""
+                if text not in dialogue.text(span):
+                    widened.append(f"dialogue {dialogue.id or index!r}: {dialogue.text(span)!r} to {text!r}")
+        return widened
+
+
+def _variations(dialogues: list[Dialogue], args: DMCATrainingArguments) -> list[Variation]:
+    """Those that the arguments ask for, in the order in which they are applied."""
+    variations = []
+    if args.swap_rate:
+        variations.append(Variation(args.swap_rate, Swapper(dialogues, args.phrase_swap_rate)))
+    if args.lexicon_rate:
+        variations.append(Variation(args.lexicon_rate, Lexicon(args.lexicon)))
+    if args.stretch_rate:
+        variations.append(Variation(args.stretch_rate, Stretcher(dialogues)))
+    if args.noise_rate:
+        traditional_converter()  # if it is missing, say so now
+        variations.append(Variation(args.noise_rate, retype))
+    return variations
 
 
 def _reachable(section: Section, labels: Annotation[WordRange], max_span_words: int) -> int:

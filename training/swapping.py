@@ -1,23 +1,16 @@
 """Training against memorised words: a dialogue's mentions are swapped for those of other dialogues."""
 
-from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
-from itertools import accumulate
+from collections.abc import Iterable, Iterator
 from random import Random
 
 import regex
 
 from ..dialogues.dialogue import Annotation, Dialogue, Span
 from ..processing_dmca.words import split_words
+from .rewriting import is_chinese, labelled_spans, rewrite
 
 _Kind = tuple[bool, str, frozenset[str], int]  # Chinese or not, role, sentiments, words
-
-
-def _is_chinese(dialogue: Dialogue) -> bool:
-    text = "".join(turn.text for turn in dialogue.turns)
-    return len(regex.findall(r"\p{Han}", text)) > len(text) / 10
 
 
 def _targets(dialogue: Dialogue) -> list[str]:
@@ -26,7 +19,7 @@ def _targets(dialogue: Dialogue) -> list[str]:
 
 def _phrases(dialogue: Dialogue) -> Iterator[tuple[Span, _Kind]]:
     """The aspects and opinions that overlap no other mention, each with what its replacement must have in common."""
-    labels, chinese = dialogue.labels or Annotation[Span](), _is_chinese(dialogue)
+    labels, chinese = dialogue.labels or Annotation[Span](), is_chinese(dialogue)
     sentiments: defaultdict[Span, set[str]] = defaultdict(set)
     for quad in labels.quads:
         sentiments[quad.opinion].add(quad.sentiment)  # a comparison has two, and only another can stand in for it
@@ -48,7 +41,7 @@ class Swapper:
         names: dict[bool, set[str]] = {True: set(), False: set()}
         phrases: defaultdict[_Kind, set[str]] = defaultdict(set)
         for dialogue in dialogues:
-            names[_is_chinese(dialogue)].update(_targets(dialogue))
+            names[is_chinese(dialogue)].update(_targets(dialogue))
             for span, kind in _phrases(dialogue) if phrase_rate else ():
                 phrases[kind].add(dialogue.text(span))
         self.names = {chinese: sorted(each) for chinese, each in names.items()}
@@ -58,18 +51,18 @@ class Swapper:
         """One of those dialogues with other mentions, and its labels moved."""
         if self.phrase_rate:
             chosen = [each for each in _phrases(dialogue) if random.random() < self.phrase_rate]
-            dialogue = _rewrite(dialogue, {span: random.choice(self.phrases[kind]) for span, kind in chosen})
-        return _rewrite(dialogue, dict(self._new_targets(dialogue, random)))
+            dialogue = rewrite(dialogue, {span: random.choice(self.phrases[kind]) for span, kind in chosen})
+        return rewrite(dialogue, dict(self._new_targets(dialogue, random)))
 
     def _new_targets(self, dialogue: Dialogue, random: Random) -> Iterator[tuple[Span, str]]:
         """Each target's name gets one replacement, wherever it stands, labelled or not."""
         names = _targets(dialogue)
         if dialogue.labels is None or not names:
             return
-        pool = self.names[_is_chinese(dialogue)] or names
+        pool = self.names[is_chinese(dialogue)] or names
         new_names = {name: random.choice(pool) for name in dict.fromkeys(name.lower() for name in names)}
         pattern = regex.compile("|".join(map(regex.escape, sorted(names, key=len, reverse=True))), regex.IGNORECASE)
-        labelled = set().union(*dialogue.labels.mentions.values())
+        labelled = labelled_spans(dialogue)
         for index, turn in enumerate(dialogue.turns):
             edges = {edge for word in split_words(turn.text) for edge in word}
             fixed = {edge for span in labelled if span.turn == index for edge in (span.start, span.end)}
@@ -77,25 +70,3 @@ class Swapper:
                 start, end = match.span()
                 if {start, end} <= edges and fixed.isdisjoint(range(start + 1, end)):
                     yield Span(index, start, end), new_names.get(match[0].lower(), match[0])
-
-
-def _rewrite(dialogue: Dialogue, texts: Mapping[Span, str]) -> Dialogue:
-    """The dialogue with new `texts` in the place of some disjoint spans, inside which no label begins or ends."""
-    if dialogue.labels is None or not texts:
-        return dialogue
-    turns, edits = [], []
-    for index, turn in enumerate(dialogue.turns):
-        pieces, ends, growth, done = [], [], [], 0
-        for span in sorted(span for span in texts if span.turn == index):
-            text = f" {texts[span]} "  # spaced, so that it joins no neighbour
-            pieces += [turn.text[done : span.start], text]
-            ends.append(done := span.end)
-            growth.append(len(text) - (span.end - span.start))
-        turns.append(replace(turn, text="".join(pieces) + turn.text[done:]))
-        edits.append((ends, [0, *accumulate(growth)]))
-
-    def move(span: Span) -> Span:
-        ends, shifts = edits[span.turn]
-        return Span(span.turn, *(at + shifts[bisect_right(ends, at)] for at in (span.start, span.end)))
-
-    return Dialogue(turns, dialogue.id, dialogue.labels.map(move))

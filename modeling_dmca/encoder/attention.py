@@ -68,7 +68,7 @@ def window_blocks(lengths: Sequence[int]) -> list[Block]:
 
 
 def tree_blocks(chunks: Sequence[Chunk], encoded: int) -> list[Block]:
-    """The first `encoded` chunks in blocks. A chunk joins the one before where that costs less than a call of its own."""
+    """The first `encoded` chunks in blocks. A chunk joins the last where that costs less than its own call."""
     sizes = [len(chunk.tokens) for chunk in chunks]
 
     def cost(queries: int, seen: set[int]) -> int:

@@ -1,4 +1,4 @@
-"""Runs a stock encoder's layers over tokens laid end to end, so that no text is padded and none sees another (Eq. 1)."""
+"""Runs a stock encoder's layers over tokens laid end to end, so that none is padded and none sees another (Eq. 1)."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

@@ -21,6 +21,7 @@ from .options import NOTHING, Options, names_of
 from .tagger import ASPECT, OPINION, TARGET, Mentions, Tags
 
 _SCALE = 0.05
+_LOWEST_TAUGHT = 0.05  # a teacher teaches boundaries around the words that are this likely to be in a mention
 _INSIDE_WEIGHT, _THEME_WEIGHT = 1.0, 0.5
 
 
@@ -30,6 +31,14 @@ class TagTargets:
     words: Tensor  # [V] those whose boundaries are taught
     roles: Tensor  # [V]
     boundaries: Tensor  # [V, 2, W] probabilities, times the word's weight
+
+    @classmethod
+    def taught_by(cls, tags: Tags) -> "TagTargets":
+        inside = tags.inside.sigmoid()
+        words, roles = (inside > _LOWEST_TAUGHT).nonzero(as_tuple=True)
+        boundaries = tags.boundaries(words, roles).exp()
+        sizes = 1 + (boundaries * torch.arange(boundaries.shape[2], device=inside.device)).sum((1, 2))
+        return cls(inside, words, roles, boundaries * (inside[words, roles] / sizes)[:, None, None])
 
     def losses(self, tags: Tags, sections: int) -> Losses:
         inside = functional.binary_cross_entropy_with_logits(tags.inside, self.inside, reduction="sum")
@@ -49,6 +58,26 @@ class LinkTargets:
     meant: Tensor
     sentiment: Tensor
     theme: Tensor
+
+    @classmethod
+    def taught_by(cls, links: Links, options: Options) -> "LinkTargets":
+        """What an opinion is about counts as much as the teacher believes in the opinion."""
+        choice, answer = (
+            torch.as_tensor(each, device=links.real.device) for each in (options.answer_choice, options.answer)
+        )
+        real, right = links.real.sigmoid(), links.right.sigmoid()
+        weight = real[choice // 2]
+        chosen, is_target = weight * right, choice % 2 == TARGET
+        return cls(
+            real=real,
+            real_weight=torch.ones_like(real),
+            best=weight * links.best.exp(),
+            right=right,
+            right_weight=weight,
+            meant=chosen[answer] * links.meant.exp(),
+            sentiment=(chosen * is_target)[:, None] * links.sentiment.softmax(1),
+            theme=(chosen * ~is_target)[:, None] * links.theme.softmax(1),
+        )
 
     def losses(self, links: Links, sections: int) -> Losses:
         binary_loss = functional.binary_cross_entropy_with_logits

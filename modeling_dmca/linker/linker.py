@@ -15,7 +15,7 @@ from ...processing_dmca.words import PLACES, SHAPES
 from ..calibration import Calibration
 from ..encoder.layers import ByteDropout
 from ..head import EMBEDDING_GAIN, Head, Labels, Losses, spelling, word_states
-from .link_labels import Gold
+from .link_labels import Gold, LinkTargets, TagTargets
 from .link_logits import LinkerLogits, Links, decode_links
 from .options import NOTHING, RELATIONS, Options, list_options
 from .tagger import Mentions, Tagger, Tags
@@ -100,6 +100,7 @@ class Chooser(nn.Module):
 class Linker(Head[LinkerLogits]):
     config_keys = ("scorer_size", "max_span_words")
     calibrated = predicts_themes = float32 = True
+    state_weight = 3.0
 
     def __init__(self, config: DMCAConfig, hidden_size: int) -> None:
         super().__init__(config, hidden_size)
@@ -132,6 +133,13 @@ class Linker(Head[LinkerLogits]):
         device, sections = slots.device, len(maps.sections)
         link_targets = gold.link_targets(mentions, found, options, self.config.themes or [""], device)
         return logits, gold.tag_targets(device).losses(tags, sections) | link_targets.losses(logits.links, sections)
+
+    def teach(self, student: LinkerLogits, words: Tensor, maps: IndexMaps, vocabulary: nn.Module) -> Tensor:
+        tags, sections = self.tag(words, maps, vocabulary), len(maps.sections)
+        links = self.link(words, tags, student.mentions, student.options)
+        losses = TagTargets.taught_by(tags).losses(student.tags, sections)
+        losses |= LinkTargets.taught_by(links, student.options).losses(student.links, sections)
+        return self.total_loss(losses)
 
     def tag(self, words: Tensor, maps: IndexMaps, vocabulary: nn.Module) -> Tags:
         """From word states [N, H]."""

@@ -107,6 +107,7 @@ def _judged(
 class QuadScorer(Head[Scores]):
     config_keys = ("scorer_size", "max_span_words", "eta", "zeta", "dialogue_weight")
     calibrated = float32 = True
+    state_weight = 10.0
 
     def __init__(self, config: DMCAConfig, hidden_size: int) -> None:
         super().__init__(config, hidden_size)
@@ -162,6 +163,15 @@ class QuadScorer(Head[Scores]):
         sections = len(maps.sections)
         dialogue, thread = scores.losses(targets.mentions, links, targets.quads(scores.triples.names), sections)
         return scores, {"window": window_loss * LOSS_SCALE / sections, "thread": thread, "dialogue": dialogue}
+
+    def teach(self, student: Scores, words: Tensor, maps: IndexMaps, vocabulary: nn.Module) -> Tensor:
+        written = spelling(maps, vocabulary, self.place, self.character)
+        runs = torch.as_tensor(maps.runs(), device=words.device)
+        mentions = self.mentions(functional.gelu(self.word(words) + written), runs)
+        chosen = [(candidates.rescored(mentions), threads) for candidates, threads in student.candidates]
+        taught = self.score(words, mentions, chosen, -torch.inf)
+        links, quads = [each.logits.sigmoid() for each in taught.pairs], taught.triples.logits.softmax(1)
+        return torch.stack(student.losses(mentions.sigmoid(), links, quads, len(maps.sections))).sum()
 
     def score(self, words: Tensor, mentions: Tensor, chosen: list[tuple[Candidates, Threads]], floor: float) -> Scores:
         """Judge the `chosen` candidates of each group of threads. `words` is [N, H] and `mentions` is [N, W, 3]."""

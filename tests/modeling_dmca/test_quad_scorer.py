@@ -8,9 +8,10 @@ from gold import random_dialogue
 from samples import LABELLED, dialogue
 
 from dmca.dialogues.dialogue import Quad
+from dmca.modeling_dmca.calibration import Calibration, Scaling
 from dmca.modeling_dmca.scorer.candidates import _FEATURES, NO_ASPECT, RELATIONS, Threads, relate, select_candidates
 from dmca.modeling_dmca.scorer.mentions import IMPOSSIBLE, MentionHead
-from dmca.modeling_dmca.scorer.scores import Judged, Scores, Targets, calibrate, decode_scores
+from dmca.modeling_dmca.scorer.scores import Judged, Scores, Targets, decode_scores
 
 CPU, WIDTH = torch.device("cpu"), 16
 
@@ -119,12 +120,12 @@ def test_decoding_sums_threads_and_calibrates_each_kind_of_quad(scorer):
     first = Quad((0, 0), (1, 1), (2, 3), "neg", pytest.approx(0.6))
     second = Quad((0, 0), None, (3, 3), "other", pytest.approx(0.75))
     for threshold, expected in (0.5, [first, second]), (0.7, [second]), (0.8, []):
-        nothing, found = decode_scores(scores, maps, [1, 0, 1, np.log(3)], threshold)
+        nothing, found = decode_scores(scores, maps, Calibration(without_aspect=Scaling(1, np.log(3))), threshold)
         assert not nothing.quads and sorted(found.quads, key=lambda quad: quad.score) == expected
 
 
 def test_calibration_keeps_the_order_and_stays_a_probability():
     scores = np.array([0, 0.2, 0.5, 0.9, 1, 1.0000001], dtype=np.float32)
-    assert calibrate(scores, 1.0, 0.0) == pytest.approx(scores, abs=1e-5)
-    changed = calibrate(scores, 0.5, -1.0)
+    assert Scaling()(scores) == pytest.approx(scores, abs=1e-5)
+    changed = Scaling(0.5, -1.0)(scores)
     assert (np.diff(changed) >= 0).all() and changed[0] > 0 and changed[-1] < 1

@@ -3,7 +3,7 @@ import copy
 import pytest
 import torch
 from safetensors.torch import load_file
-from samples import LABELLED, said, write_jsonl
+from samples import LABELLED, THEMED, said, write_jsonl
 
 import dmca
 from dmca.training.distillation import Teacher
@@ -20,7 +20,7 @@ def test_a_copy_of_the_teacher_has_nothing_to_learn_from_it(trained, model_folde
         torch.manual_seed(0)
         batch = processor([LABELLED[i] for i in indices], windows="threads")
         scores = student(**batch).logits
-        loss, terms = teacher.loss(torch.zeros(()), student.head, scores, batch["maps"].sections, known)
+        loss, terms = teacher.loss(torch.zeros(()), student.head, scores, batch["maps"], known)
         assert terms["state"] < 1e-4
         return torch.cat([each.flatten() for each in torch.autograd.grad(loss, student.head.quad.parameters())]).norm()
 
@@ -38,15 +38,37 @@ def test_the_student_learns_what_only_the_teacher_knows(recipe, model_folder, en
         assert said(found) == said(record["quads"])
 
 
-def test_a_swapped_dialogue_is_read_anew(recipe, model_folder, encoders):
+def test_a_swapped_dialogue_is_read_anew(recipe, model_folder, encoders, monkeypatch):
+    read, trained_on, varied = [], [], []
+    teacher_reads, teacher_judges = Teacher._read, Teacher.loss
+
+    def spy_on_reading(self, sections):
+        read.extend(sections)
+        return teacher_reads(self, sections)
+
+    def spy_on_judging(self, loss, head, logits, maps, indices):
+        trained_on.extend(maps.sections)
+        varied.extend(section for section, index in zip(maps.sections, indices, strict=True) if index is None)
+        return teacher_judges(self, loss, head, logits, maps, indices)
+
+    monkeypatch.setattr(Teacher, "_read", spy_on_reading)
+    monkeypatch.setattr(Teacher, "loss", spy_on_judging)
     start = {"teacher": str(model_folder), "encoder": encoders["bert"], "num_train_epochs": 2}
     trainer = run_recipe(read_options(recipe(swap_rate=0.5, phrase_swap_rate=1.0, **start)))
-    examples = []
-    for epoch in 0, 1:
-        trainer.examples.epoch = epoch
-        examples += map(trainer.examples.__getitem__, range(len(trainer.examples)))
-    assert {each.index is None for each in examples} == {True, False}
-    assert all(each.index is None or each.section is trainer.examples.items[each.index][1] for each in examples)
+    labelled = [item.section for item in trainer.examples.items]
+    assert 0 < len(varied) < len(trained_on)
+    assert list(map(id, read)) == list(map(id, labelled + varied))
+    assert set(map(id, trained_on)) <= set(map(id, read))
+
+
+def test_a_linker_learns_what_only_its_teacher_knows(recipe, linker_folder, encoders, tmp_path):
+    unlabelled = write_jsonl(tmp_path / "silent.jsonl", [{**record, "quads": []} for record in THEMED])
+    rates = {"learning_rate": 1e-2, "head_learning_rate": 3e-3, "num_train_epochs": 40, "save_strategy": "no"}
+    start = {"teacher": str(linker_folder), "encoder": encoders["bert"], "encoder_options": {}, "head_dropout": 0.0}
+    kind = {"quad_scorer": False, "head": "linker", "windows": "tree"}
+    trainer = run_recipe(read_options(recipe(train=str(unlabelled), valid=[], threshold=0.1, **rates, **start, **kind)))
+    for record, found in zip(THEMED, trainer.predict(THEMED).predictions, strict=True):
+        assert said(found, "theme") == said(record["quads"], "theme")
 
 
 def test_a_teacher_that_is_a_recipe_is_trained_first_and_once(recipe, tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 from samples import LABELLED, dialogue
 
-from dmca import DMCAProcessor, InputError
+from dmca import DMCAConfig, DMCAProcessor, DMCATrainingArguments, InputError
 from dmca.training import examples
 from dmca.training.examples import TrainingExamples
 
@@ -11,9 +11,9 @@ def processor(encoders):
     return DMCAProcessor.from_encoder(encoders["bert"])
 
 
-def build(processor, records=LABELLED, **options):
-    defaults = {"scales": "all", "sampled_windows": None, "swap_rate": 0.0, "seed": 0}
-    return TrainingExamples(records, processor, **defaults | options)
+def build(processor, records=LABELLED, windows="all", **options):
+    config = DMCAConfig(head="scorer", windows=windows)
+    return TrainingExamples(records, processor, config, DMCATrainingArguments(use_cpu=True, **{"seed": 0} | options))
 
 
 def epoch(dataset, number):
@@ -22,13 +22,15 @@ def epoch(dataset, number):
     return batch["input_ids"].tolist(), batch["labels"]
 
 
-@pytest.mark.parametrize("scales", ["all", "threads"])
+@pytest.mark.parametrize("scales", ["all", "tree"])
 def test_training_sees_what_inference_does(processor, scales):
     batch = processor(LABELLED, windows=scales)
-    assert epoch(build(processor, scales=scales), 0) == (batch["input_ids"].tolist(), batch["labels"])
+    assert epoch(build(processor, windows=scales), 0) == (batch["input_ids"].tolist(), batch["labels"])
 
 
-@pytest.mark.parametrize("variation", [{"sampled_windows": 1}, {"swap_rate": 1.0}])
+@pytest.mark.parametrize(
+    "variation", [{"sampled_windows": 1}, {"swap_rate": 1.0}, {"noise_rate": 1.0, "windows": "tree"}]
+)
 def test_an_example_depends_on_seed_and_epoch_but_not_on_history(processor, variation):
     dataset = build(processor, **variation)
     epochs = [epoch(dataset, number) for number in range(4)]

@@ -1,0 +1,42 @@
+"""Teaches rare words: a common polar word in a labelled opinion is swapped for another that means the same."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from random import Random
+
+from ..dialogues.dialogue import Dialogue, Span
+from ..processing_dmca.words import split_words
+from .rewriting import is_chinese, labelled_spans, rewrite
+
+_SWAPPED = 0.7  # of the opinions in a dialogue that have such a word
+
+
+class Lexicon:
+    """Groups of expressions that can stand for each other, from files with a group a line and " | " between items."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self.groups: dict[str, list[str]] = {}
+        for path in paths:
+            for line in Path(path).read_text(encoding="utf-8").splitlines():
+                items = [item.strip() for item in line.split("|") if item.strip()]
+                self.groups.update(dict.fromkeys(map(str.casefold, items), items))
+
+    def __call__(self, dialogue: Dialogue, random: Random) -> Dialogue:
+        labelled, texts, chinese = labelled_spans(dialogue), {}, is_chinese(dialogue)
+        for opinion in sorted(dialogue.labels.mentions["opinion"]) if dialogue.labels else ():
+            found = self._longest_item(dialogue, opinion, at_end=chinese)
+            is_free = found and not any(found.overlaps(other) for other in labelled - {opinion})
+            if found and is_free and random.random() < _SWAPPED:
+                texts[found] = random.choice(self.groups[dialogue.text(found).casefold()])
+        return rewrite(dialogue, texts)
+
+    def _longest_item(self, dialogue: Dialogue, opinion: Span, at_end: bool) -> Span | None:
+        """Chinese has no spaces to show a whole word, so there an item must end the opinion."""
+        words = split_words(dialogue.text(opinion))
+        items = []
+        for start, _ in words:
+            for _, end in words[-1:] if at_end else words:
+                span = Span(opinion.turn, opinion.start + start, opinion.start + end)
+                if dialogue.text(span).casefold() in self.groups:
+                    items.append(span)
+        return max(items, key=lambda span: span.end - span.start, default=None)
