@@ -3,30 +3,29 @@
 import csv
 import io
 import json
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..dialogues.derived import versus
 from ..dialogues.dialogue import ROLES, Dialogue, InputError, Quad, Span
-from ..dialogues.dialogue_json import quad_json, turns_json
+from ..dialogues.dialogue_json import quads_json, turns_json
+from ..summary.files import utf8
+from ..summary.rows import COLUMNS, as_typed, csv_header, csv_rows, kept_columns, quad_row
 
 Quads = list[Quad[Span]]
 
-CONTEXT = 150  # characters quoted on each side of an opinion
-LONGEST_CELL = 16_000  # a spreadsheet cell holds 32,767 UTF-16 units
-COLUMNS = (
-    *("conversation_id", "comment_id", "speaker", *ROLES, "sentiment", "score", "context"),
-    *("reference", "target_comment_id", "aspect_comment_id"),
-    *(f"{role}_{field}" for role in ROLES for field in Span._fields),
-)
-_FORMULA = re.compile(r"[\t\r\n]|[\s\0]*[-+=@－＋＝＠]")
-
 
 def result_json(dialogue: Dialogue, quads: Quads, with_turns: bool) -> dict[str, Any]:
+    """A dialogue's line. Each quad has its comment's time, likes and metadata, where the comment has them."""
+    records = quads_json(dialogue, quads)
+    for record, quad in zip(records, quads, strict=True):
+        comment = dialogue.turns[quad.opinion.turn]
+        notes = {"time": comment.time, "likes": comment.likes, "metadata": comment.metadata}
+        record.update({key: value for key, value in notes.items() if value is not None})
     turns = {"turns": turns_json(dialogue)} if with_turns else {}
-    return {"id": dialogue.id, **turns, "quads": [quad_json(dialogue, quad) for quad in quads]}
+    return {"id": dialogue.id, **turns, "quads": records}
 
 
 @dataclass(frozen=True)
@@ -40,71 +39,59 @@ class JsonLines:
         return utf8(json.dumps(result_json(dialogue, quads, self.with_turns), ensure_ascii=False) + "\n")
 
     def decode(self, data: bytes) -> Quads:
-        def span(found: Any) -> Any:
-            return found and Span(*(found[field] for field in Span._fields))
-
-        return [
-            Quad(span(q["target"]), span(q["aspect"]), span(q["opinion"]), q["sentiment"], q["score"])
-            for q in json.loads(data)["quads"]
-        ]
+        quads = []
+        for record in json.loads(data)["quads"]:
+            target, aspect, opinion = (_json_span(record[role]) for role in ROLES)
+            quads.append(Quad(target, aspect, opinion, record["sentiment"], record["score"], record.get("theme")))
+        return quads
 
 
 class Csv:
-    """One row for each quad. The byte order mark makes Excel read UTF-8."""
+    """One row for each quad. `kept` names the turns' metadata, which makes the last columns."""
 
-    header = (",".join(COLUMNS) + "\r\n").encode("utf-8-sig")
+    def __init__(self, kept: Iterable[str] = ()) -> None:
+        self._kept = kept_columns(kept)
+        self._columns = [*COLUMNS, *self._kept.values()]
+        self.header = csv_header(self._columns)
 
     def encode(self, dialogue: Dialogue, quads: Quads) -> bytes:
-        text = io.StringIO()
-        writer = csv.DictWriter(text, COLUMNS, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerows({name: _cell(value) for name, value in _row(dialogue, quad)} for quad in quads)
-        return utf8(text.getvalue())
+        rows = []
+        for quad, other_side in zip(quads, versus(dialogue, quads), strict=True):
+            rows.append(quad_row(dialogue, quad, other_side, self._kept))
+        return csv_rows(rows, self._columns)
 
     def decode(self, data: bytes) -> Quads:
-        def span(row: dict[str, str], role: str) -> Any:
-            return Span(*(int(row[f"{role}_{field}"]) for field in Span._fields)) if row[f"{role}_turn"] else None
+        quads = []
+        lines = io.StringIO(data.removeprefix(self.header).decode(), newline="")
+        for row in csv.DictReader(lines, self._columns):
+            target, aspect, opinion = (_csv_span(row, role) for role in ROLES)
+            theme = as_typed(row["theme"] or "") or None
+            quads.append(Quad(target, aspect, opinion, row["sentiment"], float(row["score"]), theme))
+        return quads
 
-        return [
-            Quad(span(row, "target"), span(row, "aspect"), span(row, "opinion"), row["sentiment"], float(row["score"]))
-            for row in csv.DictReader(io.StringIO(data.removeprefix(self.header).decode(), newline=""), COLUMNS)
-        ]
 
+def choose_format(path: Path | None, with_turns: bool, kept: Iterable[str] = ()) -> JsonLines | Csv:
+    """The format that a file's name asks for; JSON Lines on standard output.
 
-def choose_format(path: Path | None, with_turns: bool) -> JsonLines | Csv:
-    """The format that a file's name asks for; JSON Lines on standard output."""
+    Args:
+        path: the output's name.
+        with_turns: whether each dialogue's turns are written too.
+        kept: the keys of the turns' metadata.
+    """
     if path is None or path.suffix.lower() in (".jsonl", ".ndjson"):
         return JsonLines(with_turns)
     if path.suffix.lower() != ".csv":
         raise InputError(f"{path}: the output's name must end in .jsonl or .csv")
     if with_turns:
         raise InputError(f"{path}: a CSV file cannot hold dialogues; --include-dialogue needs a .jsonl output")
-    return Csv()
+    return Csv(kept)
 
 
-def _row(dialogue: Dialogue, quad: Quad[Span]) -> Iterable[tuple[str, Any]]:
-    record, (turn, start, end) = quad_json(dialogue, quad), quad.opinion
-    comment = dialogue.turns[turn]
-    low, high = max(0, start - CONTEXT), end + CONTEXT
-    yield "conversation_id", dialogue.id
-    # Spreadsheets round ids of more than 15 digits, such as Weibo's. Joined like this, they are text.
-    yield "reference", f"{dialogue.id}#{turn if comment.id is None else comment.id}"
-    yield "context", "…" * (low > 0) + comment.text[low:high] + "…" * (high < len(comment.text))
-    yield from ((name, record[name]) for name in ("speaker", "sentiment", "score"))
-    for role in ROLES:
-        if span := record[role]:
-            yield role, span["text"]
-            yield "comment_id" if role == "opinion" else f"{role}_comment_id", span.get("comment_id")
-            yield from ((f"{role}_{field}", span[field]) for field in Span._fields)
+def _json_span(record: Mapping[str, int] | None) -> Any:
+    return None if record is None else Span(record["turn"], record["start"], record["end"])
 
 
-def _cell(value: Any) -> Any:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    if not isinstance(value, str):
-        return value
-    text = value if len(value) <= LONGEST_CELL else value[:LONGEST_CELL] + "…"
-    return "'" + text if _FORMULA.match(text) else text
-
-
-def utf8(text: str) -> bytes:
-    """Half an emoji, which exports that cut text often hold, has no UTF-8 form; it is written as JSON escapes it."""
-    return text.encode(errors="backslashreplace")
+def _csv_span(row: Mapping[str, str], role: str) -> Any:
+    if not row[f"{role}_turn"]:
+        return None
+    return Span(int(row[f"{role}_turn"]), int(row[f"{role}_start"]), int(row[f"{role}_end"]))

@@ -11,6 +11,8 @@ import regex
 from ..dialogues.derived import under_topics, versus
 from ..dialogues.dialogue import Annotation, Dialogue, InputError, Quad, Span, Turn
 from ..dialogues.dialogue_json import parse_dialogue
+from .names import DROPPED, Names, assign_products, load_names
+from .products import group_targets
 from .spelling import usual_spellings
 from .wording import OVERALL
 
@@ -30,7 +32,8 @@ class Opinion:
         theme: the quad's theme. For a quad without one it is `aspect`, or else "overall".
         aspect: the commonest spelling of the quad's aspect.
         kind: one of `KINDS`. A win and a loss are the two sides of a comparison, and are not praise or complaint.
-        rivals: the products on the other side of its comparison.
+        versus: the targets on the other side of its comparison.
+        rivals: their products.
         person: a number for its author within this conversation, which no other conversation uses.
         counted: False for a repeat: another opinion of this person has its product, theme and sentiment.
         beats: the rivals over which it counts as a win: each pair once for a person and theme. A repeat may have some.
@@ -43,6 +46,7 @@ class Opinion:
     theme: str
     aspect: str | None
     kind: str
+    versus: list[Span | None]
     rivals: tuple[str | None, ...]
     person: int
     counted: bool = False
@@ -82,8 +86,22 @@ class Tally:
     comments: int
     language: str
 
+    @property
+    def counted(self) -> list[Opinion]:
+        """The opinions without repeats."""
+        return [opinion for opinion in self.opinions if opinion.counted]
 
-def count_opinions(dialogues: Iterable[Any], names: Any = None) -> Tally:
+    @property
+    def kept(self) -> list[str]:
+        """The keys of the turns' metadata, in the order in which they first occur."""
+        keys: dict[str, str] = {}
+        for dialogue in self.dialogues:
+            for turn in dialogue.turns:
+                keys.update(turn.metadata or {})
+        return list(keys)
+
+
+def count_opinions(dialogues: Iterable[Any], names: Names = None) -> Tally:
     """Group the products of some dialogues, and mark comparisons and repeats.
 
     Args:
@@ -93,9 +111,10 @@ def count_opinions(dialogues: Iterable[Any], names: Any = None) -> Tally:
     Raises:
         InputError: for a dialogue without turns or quads, or a names file that cannot be used.
     """
+    listed = load_names(names)
     kept, conversations, comments = [], 0, 0
     for record in dialogues:
-        dialogue = _with_quads(record)
+        dialogue = with_opinions(record)
         conversations += 1
         comments += sum(not turn.topic for turn in dialogue.turns)
         if _quads(dialogue):
@@ -105,12 +124,12 @@ def count_opinions(dialogues: Iterable[Any], names: Any = None) -> Tally:
     for dialogue in kept:
         targets.update(dialogue.text(quad.target) for quad in _quads(dialogue) if quad.target)
         aspects.update(dialogue.text(quad.aspect) for quad in _quads(dialogue) if quad.aspect)
-    products = usual_spellings(targets)
+    products = assign_products(group_targets(kept), listed)
 
     spellings: dict[str, Counter[str]] = {}
     dropped = Counter[str]()
     for text, count in targets.most_common():
-        group = spellings.setdefault(products[text], Counter()) if products[text] else dropped
+        group = dropped if products[text] == DROPPED else spellings.setdefault(products[text], Counter())
         group[text] = count
 
     opinions: list[Opinion] = []
@@ -123,8 +142,8 @@ def count_opinions(dialogues: Iterable[Any], names: Any = None) -> Tally:
     return Tally(kept, opinions, spellings, dropped, conversations, comments, _language(opinions))
 
 
-def _with_quads(record: Any) -> Dialogue:
-    """A checked dialogue whose quads are all opinions to count."""
+def with_opinions(record: Any) -> Dialogue:
+    """A checked dialogue whose quads are all opinions to count: none is in a topic's own text."""
     if isinstance(record, Mapping) and "quads" in record and "turns" not in record:
         raise InputError(
             f"dialogue {record.get('id')!r}: it has quads but not their comments; "
@@ -149,7 +168,7 @@ def _opinions(
     aspects: Mapping[str, str],
     people: dict[tuple[int, str | int], int],
 ) -> list[Opinion]:
-    """One dialogue's opinions. `products` gives "" for a dropped name, and `people` gains the dialogue's authors."""
+    """One dialogue's opinions. `people` gains the dialogue's authors."""
 
     def product_of(target: Span | None) -> str | None:
         return None if target is None else products[dialogue.text(target)]
@@ -158,22 +177,22 @@ def _opinions(
     quads = _quads(dialogue)
     for quad, other_side in zip(quads, versus(dialogue, quads), strict=True):
         product = product_of(quad.target)
-        if product == "":
+        if product == DROPPED:
             continue
         # Losing to a dropped product is still no complaint, but that product is shown nowhere.
         others = [other for other in dict.fromkeys(map(product_of, other_side)) if other != product]
-        rivals = tuple(other for other in others if other != "")
+        rivals = tuple(other for other in others if other != DROPPED)
         kind = (_COMPARED if others else _PLAIN)[quad.sentiment]
         aspect = None if quad.aspect is None else aspects[dialogue.text(quad.aspect)]
         theme = quad.theme or aspect or OVERALL
         author = (dialogue.turns[quad.opinion.turn].speaker or "").strip() or quad.opinion.turn
         person = people.setdefault((index, author), len(people))
-        opinions.append(Opinion(index, dialogue, quad, product, theme, aspect, kind, rivals, person))
+        opinions.append(Opinion(index, dialogue, quad, product, theme, aspect, kind, other_side, rivals, person))
     return opinions
 
 
 def _mark_counted(opinions: list[Opinion]) -> None:
-    """Of each person's repeats, count one: a plain verdict before a comparison, then the most liked, then the surest."""
+    """Count one of a person's repeats: a plain verdict before a comparison, then the most liked, then the surest."""
 
     def precedence(opinion: Opinion) -> tuple[bool, int, float]:
         return opinion.kind in _COMPARED.values(), -(opinion.turn.likes or 0), -opinion.quad.score

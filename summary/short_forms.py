@@ -28,7 +28,9 @@ _FIRM = regex.compile(
     r"|公 司|集 团|科 技|航 空|汽 车|酒 店|餐 厅|银 行)$"
 )
 # "Case for Pixel 9" and "Nokia and Pixel 9" end in a name, and are not that product.
-_JOINING = frozenset(["for", "of", "on", "in", "with", "and", "or", "vs", "&", "/", "plus", "的", "和", "与", "或", "版"])
+_JOINING = frozenset(
+    ["for", "of", "on", "in", "with", "and", "or", "vs", "&", "/", "plus", "的", "和", "与", "或", "版"]
+)
 
 
 class ShortForm(NamedTuple):

@@ -15,6 +15,11 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", _MARKS.sub("", text)).casefold().replace("’", "'").replace("‘", "'")
 
 
+def one_line(text: str) -> str:
+    """A text with single spaces between its words, and none around them."""
+    return " ".join(text.split())
+
+
 def spelling_key(text: str) -> str:
     """Equal for two texts that differ only in what `folded` removes, in spacing and in hyphens.
 
@@ -36,7 +41,7 @@ def by_spelling(uses: Mapping[str, int]) -> dict[str, Counter[str]]:
 def commonest(uses: Mapping[str, int]) -> str:
     """The text used most, on one line. Among equals capitals win, so the order of the input does not matter."""
     text = min(uses, key=lambda text: (-uses[text], text))
-    return " ".join(text.split()) or text
+    return one_line(text) or text
 
 
 def usual_spellings(uses: Mapping[str, int]) -> dict[str, str]:
