@@ -6,7 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
+
+import pandas as pd
 
 from ..dataset_scripts.records import open_text
 from ..dialogues.dialogue import InputError
@@ -35,8 +38,7 @@ def load_names(names: Names) -> dict[str, str]:
     if names is None:
         return {}
     if isinstance(names, Mapping):
-        # A frame has NaN for an empty cell.
-        return {one_line(str(name)): one_line(to) if isinstance(to, str) else DROPPED for name, to in names.items()}
+        return {_text(name): _text(product) for name, product in names.items()}
     if not isinstance(names, str | PathLike):
         raise InputError(f"names must be a path or a mapping from name to product, not {type(names).__name__}")
     path = Path(names)
@@ -50,7 +52,9 @@ def load_names(names: Names) -> dict[str, str]:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeError:
         raise InputError(f'{path}: its encoding is unknown; save it as "CSV UTF-8"') from None
-    except (InputError, csv.Error) as error:
+    except csv.Error:
+        raise InputError(f'{path}: a quoted cell is not closed properly; write a quote inside one as ""') from None
+    except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
@@ -89,6 +93,11 @@ def assign_products(groups: Iterable[Counter[str]], listed: Mapping[str, str]) -
             claimed.append(spelling_key(renamed))
         products.update(dict.fromkeys(unlisted, usual[claimed[0]] if claimed else product_name(unlisted)))
     return products
+
+
+def _text(value: Any) -> str:
+    """A cell of a sheet or a frame, where an empty one is None or NaN."""
+    return "" if pd.isna(value) else one_line(str(value))
 
 
 def _read_table(table: _Table) -> dict[str, str] | None:
@@ -136,7 +145,6 @@ def _csv_tables(path: Path) -> Iterable[_Table]:
 def _sheets(path: Path) -> Iterable[_Table]:
     """A workbook's sheets, the last first: that is where a summary has its names."""
     import openpyxl
-    from openpyxl.utils.escape import unescape
 
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # about styles, which are not read
         try:
@@ -146,5 +154,5 @@ def _sheets(path: Path) -> Iterable[_Table]:
         for sheet in reversed(book.worksheets):
             table = []
             for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
-                table.append((number, ["" if cell is None else unescape(str(cell)) for cell in row]))
+                table.append((number, list(map(_text, row))))
             yield table

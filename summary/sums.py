@@ -131,7 +131,7 @@ def name_rows(tally: Tally) -> list[Row]:
     for product, spellings in [*groups, ("", tally.dropped)]:
         for name, count in spellings.most_common():
             if name.strip():
-                rows.append({"name": name, "product": product, "quads": count})
+                rows.append({"name": one_line(name), "product": product, "quads": count})
     return rows
 
 

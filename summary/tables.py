@@ -137,7 +137,7 @@ def _frame(rows: Iterable[sums.Row], columns: Sequence[str], as_text: Iterable[s
         values = [row.get(column) for row in rows]
         kind = None if column in as_text else column
         if kind in _WHOLE:
-            series[column] = pd.Series(values, dtype="Int64" if None in values else "int64")
+            series[column] = pd.Series(values, dtype=_number_type(values))
         elif kind in _FRACTIONS:
             series[column] = pd.Series(values, dtype="float64")
         elif kind == "period":
@@ -145,6 +145,13 @@ def _frame(rows: Iterable[sums.Row], columns: Sequence[str], as_text: Iterable[s
         else:
             series[_whole_text(column)] = pd.Series(map(_whole_text, values), dtype="string")
     return pd.DataFrame(series)
+
+
+def _number_type(values: list[int | None]) -> str:
+    """The type for whole numbers, unless one is too large for it, as an id that was taken for likes can be."""
+    if any(value and abs(value) >= 2**63 for value in values):
+        return "float64"
+    return "Int64" if None in values else "int64"
 
 
 def _whole_text(text: str | None) -> str | None:

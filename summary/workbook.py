@@ -127,7 +127,7 @@ class _Writer:
         """A frame's text in the workbook's language."""
         if column == "theme":
             return theme_name(text, self.language)
-        if column == "kind":
+        if column == "kind" and self.language != "en":
             return label(text, self.language)
         if column in _PRODUCT_COLUMNS and UNNAMED["en"] in text:
             names = text.split(SEPARATOR)
