@@ -9,17 +9,10 @@ from uuid import uuid4
 
 from datasets import Dataset, DatasetDict, Features, List, Value
 from huggingface_hub import DatasetCard, DatasetCardData, cached_assets_path, get_session
-from huggingface_hub.utils import httpx
 
+from ..dialogues.diaasq_json import DiaASQReader
 from ..dialogues.dialogue import ROLES, Dialogue, InputError, Span
-from ..dialogues.dialogue_json import (
-    diaasq_sentiment,
-    diaasq_spans,
-    diaasq_words,
-    parse_dialogue,
-    span_json,
-    turns_json,
-)
+from ..dialogues.dialogue_json import parse_dialogue, span_json, turns_json
 
 _COMMIT = "a7e3e35b07ca618f8e72d0e59b2ee38e860e45ac"
 _URL = f"https://raw.githubusercontent.com/unikcc/DiaASQ/{_COMMIT}/data/dataset"
@@ -67,6 +60,7 @@ Copyright (c) 2022 unikcc, under the [MIT licence](https://github.com/unikcc/Dia
 
 A span is `text`, `turn`, `start` and `end`, where `turns[turn]["text"][start:end] == text`.
 The source's polarities `neu`, `doubt` and `amb` are `other`, as in its scorer; without an opinion, `sentiment` is null.
+Every quad has `unnamed: false`: a null target was left unlabelled, and does not stand for an unnamed product.
 """
 
 
@@ -94,7 +88,12 @@ def load_split(language: str, split: str, data_dir: str | PathLike[str] | None =
 
 
 def write_diaasq_dataset(folder: str | PathLike[str], data_dir: str | PathLike[str] | None = None) -> Path:
-    """Write both languages to a new or empty folder as a Hub dataset, for `datasets.load_dataset(folder, "zh")`."""
+    """Write both languages as a Hub dataset, for `datasets.load_dataset(folder, "zh")`.
+
+    Args:
+        folder: a new or empty folder.
+        data_dir: as for `load_diaasq`.
+    """
     folder = Path(folder).expanduser()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder}: already exists; name a new or empty folder")
@@ -105,10 +104,10 @@ def write_diaasq_dataset(folder: str | PathLike[str], data_dir: str | PathLike[s
         dataset.to_parquet(folder / language / f"{split}.parquet")
         source = "the source's file" if original else "**a file that differs from the source's**"
         table.append(f"| {language} | {split} | {len(dataset)} | {source} |")
-    configs = [
-        {"config_name": language, "data_files": [{"split": s, "path": f"{language}/{s}.parquet"} for s in _SPLITS]}
-        for language in LANGUAGES
-    ]
+    configs = []
+    for language in LANGUAGES:
+        files = [{"split": split, "path": f"{language}/{split}.parquet"} for split in _SPLITS]
+        configs.append({"config_name": language, "data_files": files})
     metadata = DatasetCardData(language=list(LANGUAGES), license="mit", pretty_name="DiaASQ", configs=configs)
     card = _CARD.format(metadata=metadata.to_yaml(), commit=_COMMIT, table="\n".join(table))
     DatasetCard(card).save(folder / "README.md")
@@ -127,8 +126,10 @@ def _load(language: str, split: str, data_dir: str | PathLike[str] | None) -> tu
         rows = [_row(record) for record in records]
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; data_dir is the folder that holds jsons_{language}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
     except ValueError as error:
-        raise InputError(f"{path}: {'' if isinstance(error, InputError) else 'broken JSON: '}{error}") from None
+        raise InputError(f"{path}: broken JSON: {error}") from None
     return Dataset.from_list(rows, FEATURES), _is_original(name, content)
 
 
@@ -145,7 +146,7 @@ def _download(name: str) -> Path:
     url, advice = f"{_URL}/{name}", "try again, or pass a copy of the repository's data/dataset folder as data_dir"
     try:
         response = get_session().get(url, timeout=60)
-    except (httpx.HTTPError, OSError) as error:
+    except Exception as error:  # the Hub library's releases use different HTTP clients, each with errors of its own
         raise InputError(f"cannot download {url} ({error}); {advice}") from None
     if not response.is_success:
         raise InputError(f"cannot download {url} (HTTP {response.status_code}); {advice}")
@@ -163,11 +164,10 @@ def _row(record: Any) -> dict[str, Any]:
     dialogue = parse_dialogue(record)
     if dialogue.labels is None or "turns" in record:
         raise InputError(f'dialogue {dialogue.id!r}: a DiaASQ record needs "sentences" and "triplets"')
-    words, quads = diaasq_words(dialogue), []
-    for row in record["triplets"]:
-        spans = zip(ROLES, diaasq_spans(dialogue, words, row), strict=True)
-        quad = {role: span_json(dialogue, span) for role, span in spans}
-        sentiment = diaasq_sentiment(row[6])
-        quads.append({**quad, "sentiment": sentiment if quad["opinion"] else None, "unnamed": False})
-    mentions = {f"{r}s": [span_json(dialogue, each) for each in sorted(dialogue.labels.mentions[r])] for r in ROLES}
-    return {"id": dialogue.id, "turns": turns_json(dialogue), "quads": quads, **mentions}
+    row: dict[str, Any] = {"id": dialogue.id, "turns": turns_json(dialogue), "quads": []}
+    for triplet in DiaASQReader(record, dialogue).triplets():
+        spans = {role: span_json(dialogue, getattr(triplet, role)) for role in ROLES}
+        row["quads"].append({**spans, "sentiment": triplet.sentiment, "unnamed": False})
+    for role in ROLES:
+        row[f"{role}s"] = [span_json(dialogue, span) for span in sorted(dialogue.labels.mentions[role])]
+    return row

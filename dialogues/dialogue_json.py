@@ -8,17 +8,22 @@ from typing import Any
 import regex
 
 from .derived import versus
+from .diaasq_json import DiaASQReader, diaasq_turns
 from .dialogue import PAIRS, ROLES, SENTIMENTS, Annotation, Dialogue, InputError, Quad, Span, Turn
+from .json_values import is_int, list_at, whole
 
 MAX_TURNS = 100_000
 MAX_CHARACTERS = 20_000_000
-_DIAASQ_OTHER = ("neu", "doubt", "amb", "-1")  # the polarities that its scorer counts as "other"
 _LIKE_REPLY_TO = regex.compile(r"(?i)^parent|repl(y|ies).?to")
 _LIKE_ASPECT = regex.compile(r"(?i)^\s*asp(ects?)?(.?(span|term))?\s*$")
 
 
 def parse_dialogue(record: Any, labels: bool = True) -> Dialogue:
-    """Check a dialogue, a DiaASQ record or a bare string. With `labels=False` its labels are not looked at.
+    """Check a dialogue, and give it as typed objects.
+
+    Args:
+        record: a dialogue, a DiaASQ record or a bare string.
+        labels: whether its labels are read too.
 
     Raises:
         InputError: naming the dialogue and the cause.
@@ -38,26 +43,19 @@ def parse_dialogue(record: Any, labels: bool = True) -> Dialogue:
     try:
         if isinstance(record, Dialogue):
             return _checked(record)
-        if "turns" in record:
-            dialogue, read_labels = Dialogue(_turns(_list(record, "turns")), name), _labels
-        elif "sentences" in record:
-            dialogue, read_labels = Dialogue(_diaasq_turns(record), name), _diaasq_labels
-        else:
-            raise InputError('it has neither "turns" nor, as a DiaASQ record has, "sentences"')
-        _checked(dialogue)
-        if labels:
-            dialogue.labels = read_labels(record, dialogue)
+        return _dialogue(record, name, labels)
     except InputError as error:
         raise InputError(f"dialogue {name!r}: {error}" if name is not None else f"dialogue: {error}") from None
-    return dialogue
 
 
 def span_json(dialogue: Dialogue, span: Span | None) -> dict[str, Any] | None:
     """A span with its text, and with `comment_id` where its turn has an id."""
     if span is None:
         return None
-    comment_id = dialogue.turns[span.turn].id
-    return {"text": dialogue.text(span), **span._asdict(), **({} if comment_id is None else {"comment_id": comment_id})}
+    record = {"text": dialogue.text(span), **span._asdict()}
+    if dialogue.turns[span.turn].id is not None:
+        record["comment_id"] = dialogue.turns[span.turn].id
+    return record
 
 
 def quad_json(dialogue: Dialogue, quad: Quad[Span]) -> dict[str, Any]:
@@ -81,6 +79,7 @@ def quads_json(dialogue: Dialogue, quads: Sequence[Quad[Span]]) -> list[dict[str
 
 
 def turns_json(dialogue: Dialogue) -> list[dict[str, Any]]:
+    """The turns of a `dialogue`, each with only those optional fields that it has."""
     records = []
     for turn in dialogue.turns:
         record = {"text": turn.text, "speaker": turn.speaker, "reply_to": turn.reply_to}
@@ -106,66 +105,34 @@ def dialogue_json(dialogue: Dialogue) -> dict[str, Any]:
             spans = {ROLES[left]: span_json(dialogue, pair[0]), ROLES[right]: span_json(dialogue, pair[1])}
             record["quads"].append(dict.fromkeys(ROLES) | spans | {"sentiment": None})
     for role in ROLES:
-        if lone := sorted(labels.mentions[role] - written.mentions[role]):
+        lone = sorted(labels.mentions[role] - written.mentions[role])
+        if lone:
             record[f"{role}s"] = [span_json(dialogue, span) for span in lone]
     return record
 
 
-def diaasq_words(dialogue: Dialogue) -> list[Span]:
-    """The words that DiaASQ's offsets count: those between spaces, over the whole dialogue."""
-    return [
-        Span(index, *word.span())
-        for index, turn in enumerate(dialogue.turns)
-        for word in regex.finditer(r"[^ ]+", turn.text)
-    ]
-
-
-def diaasq_span(dialogue: Dialogue, words: list[Span], start: Any, end: Any, where: str = "") -> Span:
-    """The span from one of `diaasq_words` up to another. If that is in a later turn, it ends past its turn's text."""
-    if not (_is_int(start) and _is_int(end) and 0 <= start < end <= len(words)):
-        fault = f"words {start!r} to {end!r} are no span of the dialogue's {len(words)} words"
-        raise InputError(f"{where}: {fault}" if where else fault)
-    first, last = words[start], words[end - 1]
-    return first._replace(end=last.end if first.turn == last.turn else len(dialogue.turns[first.turn].text) + end)
-
-
-def diaasq_spans(dialogue: Dialogue, words: list[Span], triplet: list[Any]) -> list[Span | None]:
-    """The target, aspect and opinion of a triplet."""
-    return [None if triplet[at] == -1 else diaasq_span(dialogue, words, *triplet[at : at + 2]) for at in (0, 2, 4)]
-
-
-def diaasq_sentiment(polarity: Any) -> str:
-    """As in the official scorer, any polarity but pos and neg is other."""
-    name = str(polarity).strip().lower()
-    return name if name in SENTIMENTS else "other"
+def _dialogue(record: Mapping[str, Any], name: str | None, with_labels: bool) -> Dialogue:
+    is_diaasq = "turns" not in record
+    if is_diaasq and "sentences" not in record:
+        raise InputError('it has neither "turns" nor, as a DiaASQ record has, "sentences"')
+    turn_records = diaasq_turns(record) if is_diaasq else list_at(record, "turns")
+    dialogue = _checked(Dialogue([_turn(each, index) for index, each in enumerate(turn_records)], name))
+    if with_labels and record.get("triplets" if is_diaasq else "quads") is not None:
+        dialogue.labels = DiaASQReader(record, dialogue).annotation() if is_diaasq else _labels(record, dialogue)
+    return dialogue
 
 
 def _name(value: Any) -> str | None:
     return None if value is None else str(value)
 
 
-def _whole(value: Any) -> Any:
-    """A whole number as an int, and anything else as it is: a table turns a column with blanks into 0.0, 1.0."""
-    return int(float(value)) if isinstance(value, Real) and not isinstance(value, int) and value % 1 == 0 else value
-
-
-def _is_int(value: Any) -> bool:
-    return isinstance(value, int) and not isinstance(value, bool)
-
-
-def _list(record: Mapping[str, Any], key: str) -> list[Any]:
-    value = record.get(key)
-    if not isinstance(value, list | tuple):
-        raise InputError(f'"{key}" must be a list')
-    return list(value)
-
-
 def _optional(record: Mapping[str, Any], key: str, default: Any, lookalike: regex.Pattern[str], where: str) -> Any:
     """The value of an optional key. Where the key seems misnamed, the default would silently be wrong."""
     if key in record:
         return record[key]
-    if misnamed := next(filter(lookalike.search, map(str, record)), None):
-        raise InputError(f'{where} has {misnamed!r} but no "{key}"')
+    for other_key in map(str, record):
+        if lookalike.search(other_key):
+            raise InputError(f'{where} has {other_key!r} but no "{key}"')
     return default
 
 
@@ -174,38 +141,41 @@ def _checked(dialogue: Dialogue) -> Dialogue:
     if count > MAX_TURNS:
         raise InputError(f"it has {count:,} turns; the limit is {MAX_TURNS:,}")
     for index, turn in enumerate(dialogue.turns):
-        if turn.reply_to is not None and not (_is_int(turn.reply_to) and 0 <= turn.reply_to < count):
+        if turn.reply_to is not None and not (is_int(turn.reply_to) and 0 <= turn.reply_to < count):
             raise InputError(
                 f"turn {index} replies to missing turn {turn.reply_to!r}; use an index from 0 to {count - 1}, or null"
             )
-    if (size := sum(len(turn.text) for turn in dialogue.turns)) > MAX_CHARACTERS:
+    size = sum(len(turn.text) for turn in dialogue.turns)
+    if size > MAX_CHARACTERS:
         raise InputError(f"it has {size:,} characters; the limit is {MAX_CHARACTERS:,}")
-    if stranded := set(range(count)).difference(dialogue.reading_order()):
+    stranded = set(range(count)).difference(dialogue.reading_order())
+    if stranded:
         raise InputError(f"the replies above turn {min(stranded)} form a cycle")
     return dialogue
 
 
-def _turns(records: list[Any]) -> list[Turn]:
-    turns = []
-    for index, turn in enumerate(records):
-        if not isinstance(turn, Mapping) or "text" not in turn or not isinstance(turn["text"], str | None):
-            raise InputError(f'turn {index} must be an object with a string "text"')
-        parent = _whole(_optional(turn, "reply_to", index - 1 if index else None, _LIKE_REPLY_TO, f"turn {index}"))
-        turns.append(Turn(turn["text"] or "", _name(turn.get("speaker")), parent, _name(turn.get("id")), *_notes(turn)))
-    return turns
-
-
-def _notes(turn: Mapping[str, Any]) -> tuple[str | None, int | None, dict[str, str] | None, bool]:
-    """A turn's time, likes, metadata and topic mark. A value of another form is the user's own, and is left alone."""
-    likes, metadata = _whole(turn.get("likes")), turn.get("metadata")
-    if isinstance(metadata, Mapping):
-        metadata = {str(key): str(value) for key, value in metadata.items() if value is not None}
-    return (
-        _iso_time(turn.get("time")),
-        likes if _is_int(likes) else None,
-        metadata if isinstance(metadata, dict) else None,
-        turn.get("topic") is True,
+def _turn(record: Any, index: int) -> Turn:
+    """A time, likes, metadata or topic mark of another form is the user's own, and is left alone."""
+    if not isinstance(record, Mapping) or "text" not in record or not isinstance(record["text"], str | None):
+        raise InputError(f'turn {index} must be an object with a string "text"')
+    turn_before = index - 1 if index else None
+    likes = whole(record.get("likes"))
+    return Turn(
+        text=record["text"] or "",
+        speaker=_name(record.get("speaker")),
+        reply_to=whole(_optional(record, "reply_to", turn_before, _LIKE_REPLY_TO, f"turn {index}")),
+        id=_name(record.get("id")),
+        time=_iso_time(record.get("time")),
+        likes=likes if is_int(likes) else None,
+        metadata=_metadata(record.get("metadata")),
+        topic=record.get("topic") is True,
     )
+
+
+def _metadata(value: Any) -> dict[str, str] | None:
+    if not isinstance(value, Mapping):
+        return None
+    return {str(key): str(each) for key, each in value.items() if each is not None}
 
 
 def _iso_time(value: Any) -> str | None:
@@ -219,7 +189,7 @@ def _iso_time(value: Any) -> str | None:
 
 
 def _span(record: Any, dialogue: Dialogue, where: str) -> Span:
-    if not isinstance(record, Mapping) or not all(_is_int(_whole(record.get(key))) for key in Span._fields):
+    if not isinstance(record, Mapping) or not all(is_int(whole(record.get(key))) for key in Span._fields):
         raise InputError(f'{where} must be an object with the integers "turn", "start" and "end"')
     span = Span(*(int(record[key]) for key in Span._fields))
     if not 0 <= span.turn < len(dialogue.turns):
@@ -239,82 +209,35 @@ def _score(value: Any) -> float:
     return float(value) if isinstance(value, Real) and 0 <= float(value) <= 1 else 1.0
 
 
-def _labels(record: Mapping[str, Any], dialogue: Dialogue) -> Annotation[Span] | None:
-    if record.get("quads") is None:
-        return None
+def _labels(record: Mapping[str, Any], dialogue: Dialogue) -> Annotation[Span]:
     labels: Annotation[Span] = Annotation()
-    for index, quad in enumerate(_list(record, "quads")):
-        if not isinstance(quad, Mapping) or "target" not in quad or "opinion" not in quad:
-            raise InputError(f'quad {index} must be an object with "target" and "opinion"')
-        given = quad["target"], _optional(quad, "aspect", None, _LIKE_ASPECT, f"quad {index}"), quad["opinion"]
-        target, aspect, opinion = (
-            None if span is None else _span(span, dialogue, f"the {role} of quad {index}")
-            for role, span in zip(ROLES, given, strict=True)
-        )
-        sentiment = str(quad.get("sentiment")).strip().lower()
-        is_pair = quad.get("sentiment", "") is None and None in (target, aspect)
-        if opinion is None or is_pair:
-            labels.link(target, aspect, opinion)
-            continue
-        if sentiment not in SENTIMENTS:
-            raise InputError(f"quad {index} has sentiment {quad.get('sentiment')!r}; use {', '.join(SENTIMENTS)}")
-        theme = str(quad.get("theme") or "").strip() or None
-        found = Quad(target, aspect, opinion, sentiment, _score(quad.get("score")), theme)
-        labels.add(found, unnamed=quad.get("unnamed") is not False)
+    for index, quad in enumerate(list_at(record, "quads")):
+        _add_quad(labels, quad, dialogue, f"quad {index}")
     for role in ROLES:
-        if record.get(key := f"{role}s") is not None:
-            labels.mentions[role] |= {_span(m, dialogue, f"{key}[{i}]") for i, m in enumerate(_list(record, key))}
+        key = f"{role}s"
+        if record.get(key) is not None:
+            for index, mention in enumerate(list_at(record, key)):
+                labels.mentions[role].add(_span(mention, dialogue, f"{key}[{index}]"))
     return labels
 
 
-def _diaasq_turns(record: Mapping[str, Any]) -> list[Turn]:
-    sentences, replies = _list(record, "sentences"), _list(record, "replies")
-    speakers = [None] * len(sentences) if record.get("speakers") is None else _list(record, "speakers")
-    if not len(sentences) == len(replies) == len(speakers):
-        raise InputError(
-            f"lists of unequal length: {len(sentences)} sentences, {len(replies)} replies, {len(speakers)} speakers"
-        )
-    return _turns(
-        [
-            {"text": text, "speaker": speaker, "reply_to": None if parent == -1 else parent}
-            for text, speaker, parent in zip(sentences, speakers, replies, strict=True)
-        ]
-    )
+def _add_quad(labels: Annotation[Span], record: Any, dialogue: Dialogue, where: str) -> None:
+    """Add an entry of "quads". One without an opinion, or two spans with a null sentiment, is a mere pair."""
+    if not isinstance(record, Mapping) or "target" not in record or "opinion" not in record:
+        raise InputError(f'{where} must be an object with "target" and "opinion"')
+    given = record["target"], _optional(record, "aspect", None, _LIKE_ASPECT, where), record["opinion"]
+    spans = []
+    for role, span in zip(ROLES, given, strict=True):
+        spans.append(None if span is None else _span(span, dialogue, f"the {role} of {where}"))
+    target, aspect, opinion = spans
 
-
-def _diaasq_labels(record: Mapping[str, Any], dialogue: Dialogue) -> Annotation[Span] | None:
-    if record.get("triplets") is None:
-        return None
-    words = diaasq_words(dialogue)
-
-    def span(row: Any, at: int, text_at: int, where: str) -> Span | None:
-        if not isinstance(row, list | tuple) or len(row) < at + 2 or not all(map(_is_int, row[at : at + 2])):
-            raise InputError(f"{where} must be a list of word offsets")
-        start, end = row[at : at + 2]
-        if start == -1:
-            return None
-        found = diaasq_span(dialogue, words, start, end, where)
-        if found.end > len(dialogue.turns[found.turn].text):
-            raise InputError(f"{where} has a span (words {start} to {end}) that is outside its turn")
-        stated, text = row[text_at] if len(row) > text_at else None, dialogue.text(found)
-        if stated and "".join(str(stated).split()) != "".join(text.split()):
-            raise InputError(f"{where} says {stated!r}, but words {start} to {end} of the dialogue are {text!r}")
-        return found
-
-    labels: Annotation[Span] = Annotation()
-    for index, row in enumerate(_list(record, "triplets")):
-        target, aspect, opinion = (span(row, 2 * role, 7 + role, f"triplet {index}") for role in range(len(ROLES)))
-        if len(row) < 7:
-            raise InputError(f"triplet {index} has no polarity")
-        polarity = str(row[6]).strip().lower()
-        if opinion is not None and polarity not in SENTIMENTS + _DIAASQ_OTHER:
-            raise InputError(f"triplet {index} has polarity {row[6]!r}; use {', '.join(SENTIMENTS + _DIAASQ_OTHER)}")
-        if opinion is None:
-            labels.link(target, aspect, opinion)
-        else:
-            labels.add(Quad(target, aspect, opinion, diaasq_sentiment(polarity)), unnamed=False)
-    for role in ROLES:
-        if record.get(key := f"{role}s") is not None:
-            found = (span(row, 0, 2, f"{key}[{index}]") for index, row in enumerate(_list(record, key)))
-            labels.mentions[role].update(filter(None, found))
-    return labels
+    has_null_sentiment = "sentiment" in record and record["sentiment"] is None
+    if opinion is None or (has_null_sentiment and None in (target, aspect)):
+        labels.link(target, aspect, opinion)
+        return
+    sentiment = str(record.get("sentiment")).strip().lower()
+    if sentiment not in SENTIMENTS:
+        raise InputError(f"{where} has sentiment {record.get('sentiment')!r}; use {', '.join(SENTIMENTS)}")
+    theme = str(record.get("theme") or "").strip() or None
+    quad = Quad(target, aspect, opinion, sentiment, _score(record.get("score")), theme)
+    labels.add(quad, unnamed=record.get("unnamed") is not False)

@@ -9,6 +9,7 @@ from ..dataset_scripts.diaasq import load_split
 from ..dataset_scripts.reader import read_dialogues
 from ..dialogues.dialogue import Dialogue, InputError
 from .matching import gold_labels
+from .prediction_files import naming
 
 _SPLITS = {"train": "train", "valid": "valid", "validation": "valid", "test": "test"}
 _LANGUAGES = {"diaasq": ("zh", "en"), "comments": ("zh", "en"), "reviews": ("en",)}
@@ -37,6 +38,12 @@ class Source:
     unnamed: bool = True
     repeat: int = 1
 
+    @property
+    def corpus(self) -> str | None:
+        """The name of its corpus, or None for a file."""
+        name, colon, _ = self.path.partition(":")
+        return name if colon and name in _LANGUAGES else None
+
     def read(self, folders: Folders, split: str | None = None) -> list[Dialogue]:
         """Its dialogues, each once.
 
@@ -44,11 +51,7 @@ class Source:
             folders: where the named corpora lie.
             split: "train", "valid" or "test", for a corpus whose name has no split of its own.
         """
-        corpus, colon, _ = self.path.partition(":")
-        if colon and corpus in _LANGUAGES:
-            dialogues = _read_corpus(self.path, folders, split)
-        else:
-            dialogues = _read_file(Path(self.path).expanduser())
+        dialogues = _read_corpus(self.path, folders, split) if self.corpus else _read_file(Path(self.path))
         return dialogues if self.unnamed else _without_unnamed(dialogues)
 
 
@@ -120,12 +123,10 @@ def _corpus_file(name: str, key: str, folder: str | Path | None, file_name: str)
 
 
 def _read_file(path: Path) -> list[Dialogue]:
-    dialogues = list(read_dialogues(path, labels=True))
-    try:
+    dialogues = list(read_dialogues(path.expanduser(), labels=True))
+    with naming(path):
         if not gold_labels(dialogues):
             raise InputError("it holds no dialogues")
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     return dialogues
 
 

@@ -104,9 +104,9 @@ def official(*triplets):
         (
             [RECORD],
             official([0, 1, 1, 2, 2, 9, "neg"]),
-            "dialogue '0007': words 2 to 9 are no span of the dialogue's 5 words",
+            "dialogue '0007': triplet 0: words 2 to 9 are no span of the dialogue's 5 words",
         ),
-        ([RECORD], official([0, 1, 1, 2]), '"triplets" must be a list of lists, each of 7'),
+        ([RECORD], official([0, 1, 1, 2]), "triplet 0 must be a list of word offsets"),
         ([RECORD], official([0, 1, 1, 2, 2, 3, "neg", "Pixel", "屏", "暗"]), "is the language the same"),
     ],
 )
@@ -129,3 +129,31 @@ def test_predictions_as_windows_saves_them_and_broken_ones(evaluate, tmp_path):
 def test_model_options_are_not_ignored_with_predictions(compare):
     with pytest.raises(InputError, match="--threshold"):
         compare(LABELLED, OUTPUT, "--threshold", 0)
+
+
+def test_by_name_with_themes(compare):
+    gold = [{**record, "quads": [quad | {"theme": "display"} for quad in record["quads"]]} for record in LABELLED]
+    found = [*gold[:2], {"id": "short", "quads": [gold[2]["quads"][0] | {"target": None}]}]
+    found[1] = {"id": "zh", "quads": [quad | {"theme": "price"} for quad in gold[1]["quads"]]}
+    scores = compare(gold, found, "--match", "name", "--json", "--intervals")
+    assert list(scores) == ["named", "unnamed", "no_aspect", "all", "theme"]
+    assert (scores["all"]["f1"], scores["named"]["precision"]) == pytest.approx((5 / 6, 1))
+    assert scores["theme"] == {"accuracy": 3 / 5}
+    assert compare(gold, found, "--match", "name", "--intervals").splitlines()[-1] == "theme accuracy 60.00"
+
+
+def test_a_split_of_diaasq_is_named(evaluate, tmp_path):
+    (tmp_path / "jsons_en").mkdir()
+    (tmp_path / "jsons_en/test.json").write_text(json.dumps([RECORD]))
+    found = write_jsonl(tmp_path / "found.jsonl", official(RECORD["triplets"][0]))
+    options = "--data-dir", tmp_path, "--predictions", found, "--json"
+    assert evaluate("diaasq:en:test", *options)["all"]["recall"] == 0.5
+    for name, message in [
+        ("diaasq:en", "name a split"),
+        ("diaasq:en:dev", "name a split"),
+        ("diaasq:fr:test", "zh or en"),
+        ("diaasq:en:validation", "valid.json: No such file"),
+        (found, "--data-dir is for"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            evaluate(name, *options)

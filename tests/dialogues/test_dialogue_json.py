@@ -1,11 +1,12 @@
 import json
+from random import Random
 
 import numpy as np
 import pytest
 from samples import LABELLED, dialogue
 
 from dmca.dialogues import dialogue_json
-from dmca.dialogues.dialogue import Dialogue, InputError, Quad, Span, Turn
+from dmca.dialogues.dialogue import SENTIMENTS, Annotation, Dialogue, InputError, Quad, Span, Turn
 from dmca.dialogues.dialogue_json import parse_dialogue, quad_json, turns_json
 
 DIAASQ = {
@@ -155,3 +156,54 @@ def test_limits(monkeypatch):
         parse_dialogue(dialogue(["a", "b", "c"]))
     with pytest.raises(InputError, match="5 characters; the limit is 4"):
         parse_dialogue(dialogue(["abc", "de"]))
+
+
+def random_turn(random, index):
+    def maybe(*values):
+        return random.choice([None, *values])
+
+    return Turn(
+        text=random.choice(["Nova 😍 screen\nis dim", " 小米 续航很顶 ", "=1+1 \u2028 ok"]),
+        speaker=maybe("A", "", "0"),
+        reply_to=maybe(*range(index)),
+        id=maybe("t1_x", "007"),
+        time=maybe("2024-02-29", "2024-02-29T23:59:59+08:00"),
+        likes=maybe(0, -3, 2**60),
+        metadata=maybe({}, {"stars": "5", "": ""}),
+        topic=random.random() < 0.2,
+    )
+
+
+def random_labels(random, turns):
+    def span():
+        start = random.randrange(3)
+        return Span(random.randrange(len(turns)), start, start + random.randint(1, 2))
+
+    def maybe():
+        return random.choice([None, span()])
+
+    labels = Annotation()
+    for _ in range(random.randrange(6)):
+        score, theme = random.choice([0.0, 0.1234, 1.0]), random.choice([None, "price", "外观"])
+        labels.add(Quad(maybe(), maybe(), span(), random.choice(SENTIMENTS), score, theme), random.random() < 0.5)
+    for _ in range(random.randrange(4)):
+        labels.link(maybe(), maybe(), maybe())
+    return labels
+
+
+def test_any_dialogue_comes_back_whole_from_its_json():
+    random = Random(0)
+    for _ in range(500):
+        made = Dialogue(
+            [random_turn(random, index) for index in range(random.randint(1, 4))], random.choice([None, "7"])
+        )
+        if random.random() < 0.9:
+            made.labels = random_labels(random, made.turns)
+        assert parse_dialogue(json.loads(json.dumps(dialogue_json.dialogue_json(made)))) == made
+
+
+def test_a_diaasq_record_comes_back_whole_and_its_missing_target_stays_unlabelled():
+    rows = [[-1, -1, 5, 6, 7, 8, "neg"], [1, 3, 5, 6, -1, -1, -1]]
+    parsed = parse_dialogue(DIAASQ | {"triplets": rows, "targets": [[0, 1, "my"]]})
+    assert (parsed.labels.quads, len(parsed.labels.partial)) == ([], 1)
+    assert parse_dialogue(dialogue_json.dialogue_json(parsed)) == parsed
