@@ -17,7 +17,8 @@ _PIPELINE_TAG = "token-classification"  # the nearest of the tasks that the Hub 
 _TAGS = ["dmca", "aspect-based-sentiment-analysis", TASK]
 _ARGUMENTS = (
     "num_train_epochs per_device_train_batch_size gradient_accumulation_steps learning_rate head_learning_rate rank "
-    "warmup_steps weight_decay adam_beta2 sampled_windows swap_rate phrase_swap_rate bf16 seed match"
+    "warmup_steps weight_decay adam_beta2 sampled_windows swap_rate phrase_swap_rate lexicon_rate stretch_rate "
+    "noise_rate bf16 seed match"
 )
 _MEASURES = {
     "exact": "F1 with exact spans",

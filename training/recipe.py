@@ -25,7 +25,7 @@ from .sources import Folders, parse_sources, read_named_sets, read_training_set
 from .trainer import DMCATrainer
 
 _CONFIG_KEYS = (*DMCAConfig.__annotations__, "quad_scorer")
-_PROCESSOR_KEYS = ("lowercase", "max_turns", "max_tokens")
+_PROCESSOR_KEYS = ("lowercase", "max_turns", "max_tokens", "tidy")
 _FOLDER_KEYS = tuple(each.name for each in fields(Folders))
 _SHARED_WITH_TEACHER = (*_FOLDER_KEYS, "use_cpu", "bf16", "disable_tqdm")
 _NO_PART_OF_TRAINING = ("test", "card", *_FOLDER_KEYS)  # a run resumes whatever these are

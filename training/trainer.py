@@ -29,7 +29,7 @@ from .matching import gold_labels
 from .model_card import RunRecord, write_card
 from .optimizing import check_finite, check_own_optimizer, parameter_groups
 from .run_folder import finished_checkpoints, load_mean_of_checkpoints, trained_tensors
-from .trainer_inputs import named_sets, own_arguments, refuse_unusable, trainable_model
+from .trainer_inputs import choose_themes, named_sets, own_arguments, refuse_unusable, trainable_model
 
 
 class _FollowEpoch(TrainerCallback):
@@ -84,8 +84,9 @@ class DMCATrainer(Trainer):
         self._tuning: LowRankTuning | None = None
         self._delta: Delta | None = None
         self.is_in_train = False
+        self.args = args
         if model is not None:
-            model = trainable_model(model, args, self._dialogues)
+            model = self._adopt(model)
         super().__init__(model, args, eval_dataset=eval_dataset, **kwargs)
 
         self._given_optimizers = self.optimizer, self.lr_scheduler
@@ -96,19 +97,21 @@ class DMCATrainer(Trainer):
         self.train_dataset, self.data_collator = self.examples, self.examples.collate
         self.add_callback(_FollowEpoch(self.examples))
         self.record = RunRecord(len({id(each) for each in self._dialogues}), model_card(self.model))
-        self._teacher = self._load_teacher(self.model)
 
     def call_model_init(self, trial: Any = None) -> Any:
-        model = trainable_model(super().call_model_init(trial), self.args, self._dialogues)
+        model = self._adopt(super().call_model_init(trial))
         if self.is_in_train:
-            self._teacher = self._load_teacher(model)
             self._begin_tuning(model.to(self.args.device))  # pyright: ignore[reportArgumentType]
         return model
 
-    def _load_teacher(self, model: DMCAForQuadExtraction) -> Teacher | None:
-        if not self.args.teacher:
-            return None
-        return Teacher(self.args.teacher, model, self.processor, exact=not self.args.bf16)
+    def _adopt(self, given: Any) -> DMCAForQuadExtraction:
+        """Make a model ready for training, and load its teacher."""
+        model = trainable_model(given, self.args)
+        self._teacher: Teacher | None = None
+        if self.args.teacher:
+            self._teacher = Teacher(self.args.teacher, model, self.processor, exact=not self.args.bf16)
+        choose_themes(model, self._dialogues, self._teacher.model.config.themes if self._teacher else [])
+        return model
 
     def train(  # pyright: ignore[reportIncompatibleMethodOverride]
         self, resume_from_checkpoint: Any = None, *args: Any, card: Mapping[str, Any] | None = None, **kwargs: Any
@@ -119,6 +122,8 @@ class DMCATrainer(Trainer):
             resume_from_checkpoint: a checkpoint's folder, or True for the last one in `output_dir`.
             card: arguments for `create_model_card`.
         """
+        if not len(self.examples):
+            raise ValueError("there is nothing to train on: train_dataset holds no words")
         averages = self.args.averaged_checkpoints > 1
         if averages and not resume_from_checkpoint and finished_checkpoints(self.args.output_dir):
             raise ValueError("output_dir holds checkpoints that would be averaged in; resume, or use another one")
@@ -131,7 +136,7 @@ class DMCATrainer(Trainer):
                 self.record.averaged_checkpoints = load_mean_of_checkpoints(
                     self.model, self.args.output_dir, self.state.global_step, self.args.averaged_checkpoints
                 )
-            check_finite(trained_tensors(self.model).values(), self.state.global_step)
+            self._check_last_step()
             self._delta = Delta.of(self.model) if self._tuning else None
         finally:
             self._end_tuning()
@@ -143,10 +148,18 @@ class DMCATrainer(Trainer):
     def _begin_tuning(self, model: DMCAForQuadExtraction) -> None:
         self.record.scores = {}
         if self._teacher and not self._teacher.read:
-            sections = [section for _, section, _, _ in self.examples.items]
-            self._teacher.prepare(model, sections, reads_on=self.args.swap_rate > 0)
+            sections = [item.section for item in self.examples.items]
+            self._teacher.prepare(model, sections, reads_on=bool(self.examples.variations))
         if self.args.rank:
             self._tuning = LowRankTuning(model, self.args.rank, torch.bfloat16 if self.args.bf16 else torch.float32)
+
+    @torch.no_grad()
+    def _check_last_step(self) -> None:
+        """No loss has followed the last update, so one example shows whether the model still computes."""
+        batch = self.examples.collate([self.examples[0]])
+        with self.accelerator.autocast():
+            loss = self.model.eval()(batch["input_ids"], batch["maps"], batch["labels"]).loss
+        check_finite([loss, *trained_tensors(self.model).values()], self.state.global_step)
 
     def _end_tuning(self) -> None:
         if self._tuning:
@@ -172,9 +185,7 @@ class DMCATrainer(Trainer):
         if self._loss_function:
             loss = self._loss_function(outputs, inputs["labels"], num_items_in_batch=num_items_in_batch)
         if self._teacher:
-            loss, taught = self._teacher.loss(
-                loss, self.model.head, outputs.logits, inputs["maps"].sections, inputs["indices"]
-            )
+            loss, taught = self._teacher.loss(loss, self.model.head, outputs.logits, inputs["maps"], inputs["indices"])
             stages = stages | taught
         check_finite([loss], self.state.global_step)
         for stage, value in stages.items():

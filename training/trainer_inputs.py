@@ -46,8 +46,8 @@ def refuse_unusable(options: Mapping[str, Any]) -> None:
             raise ValueError(f"{name} cannot apply: {reason}")
 
 
-def trainable_model(model: nn.Module, args: DMCATrainingArguments, train: Sequence[Dialogue]) -> DMCAForQuadExtraction:
-    """The `model` in float32 and with the themes of the dialogues to `train` on, if it can be trained with `args`."""
+def trainable_model(model: nn.Module, args: DMCATrainingArguments) -> DMCAForQuadExtraction:
+    """The `model` in float32, if it can be trained with `args`."""
     if any(type(module).__module__.startswith("peft.") for module in model.modules()):
         raise ValueError(
             "a peft model cannot be trained here, since the trainer adds low-rank factors of its own: "
@@ -56,18 +56,26 @@ def trainable_model(model: nn.Module, args: DMCATrainingArguments, train: Sequen
     own: Any = model
     if args.teacher and (own.name_or_path or own.card):
         raise ValueError("a teacher replaces the student's head, so the student must start from a bare encoder")
-    own = dequantize(own).float()
-    themes = _themes_of(train)
-    if own.head.predicts_themes and not themes <= set(own.config.themes):
-        own.set_themes(sorted(themes))
-    return own
+    return dequantize(own).float()
 
 
-def _themes_of(dialogues: Sequence[Dialogue]) -> set[str]:
+def choose_themes(model: DMCAForQuadExtraction, train: Sequence[Dialogue], taught: Sequence[str]) -> None:
+    """Give a model that predicts themes those of its training data, unless it already has each of them.
+
+    Args:
+        model: the model, which is changed.
+        train: its training dialogues.
+        taught: the themes of its teacher, which it takes instead if they cover the data's.
+    """
+    if not model.head.predicts_themes:
+        return
     themes = set()
-    for labels in gold_labels(dialogues):
+    for labels in gold_labels(train):
         themes.update(quad.theme for quad in labels.quads + labels.partial if quad.theme)
-    return themes
+    if taught and themes <= set(taught):
+        model.set_themes(taught)
+    elif not themes <= set(model.config.themes):
+        model.set_themes(sorted(themes))
 
 
 def named_sets(datasets: Any) -> dict[str, list[Dialogue]]:
