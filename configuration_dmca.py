@@ -10,6 +10,7 @@ SCALES = ("all", "threads", "tree")
 HEADS = ("grids", "scorer", "linker")
 AGGREGATIONS = ("dha", "sha", "concat")
 FORMAT_VERSION = 2
+GRIDS_NEED_WINDOWS = 'the grids are computed in windows, which a tree lacks; use windows "all" or "threads"'
 _PLAIN_BERTS = ("bert", "roberta", "xlm-roberta", "camembert")
 _ROBERTAS = ("roberta", "xlm-roberta", "xlm-roberta-xl", "camembert", "mpnet", "longformer", "data2vec-text")
 
@@ -100,6 +101,8 @@ class DMCAConfig(PreTrainedConfig):
         for name, allowed in ("windows", SCALES), ("head", HEADS), ("aggregation", AGGREGATIONS):
             if getattr(self, name) not in allowed:
                 raise ValueError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}")
+        if self.head == "grids" and self.windows == "tree":
+            raise ValueError(GRIDS_NEED_WINDOWS)
         encoder = self.encoder_config or {"model_type": "bert"}
         fields = encoder if isinstance(encoder, dict) else encoder.to_dict()
         # The encoder's own name may be a local path, which must not be saved.

@@ -12,6 +12,7 @@ from torch.utils.checkpoint import checkpoint
 from transformers import AutoModel, PreTrainedConfig, PreTrainedModel
 
 from ...configuration_dmca import can_pack, first_position
+from ...dialogues.dialogue import InputError
 from ...processing_dmca.tree_layout import TreeLayout
 from .attention import Attention, BlockAttention, WindowAttention, tree_blocks, window_blocks
 from .layers import ByteDropout, OneDnnLinear, replace_layers
@@ -90,7 +91,7 @@ def encode_tree(encoder: PreTrainedModel, input_ids: Tensor, layout: TreeLayout,
         [T + R, H] the states of those tokens, and of the R tokens that the layout recalls from earlier batches.
     """
     if not can_pack(encoder.config):
-        raise ValueError(f'a {encoder.config.model_type!r} encoder cannot read a tree; use windows="threads"')
+        raise InputError(f'a {encoder.config.model_type!r} encoder cannot read a tree; use windows="threads"')
 
     def share(step: int, *tensors: Tensor) -> Sequence[Tensor]:
         """Keep what later batches need of [T, ...] `tensors`, and add to them what earlier batches kept."""

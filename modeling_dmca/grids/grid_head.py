@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from ...configuration_dmca import DMCAConfig
-from ...dialogues.dialogue import Annotation
+from ...configuration_dmca import GRIDS_NEED_WINDOWS, DMCAConfig
+from ...dialogues.dialogue import Annotation, InputError
 from ...processing_dmca.batching import IndexMaps
+from ...processing_dmca.tree_layout import TreeLayout
 from ...processing_dmca.windows import Section, Window, WordRange, sliding_windows
 from ..encoder.layers import NoneBias, rotate
 from ..head import Head, Labels, Losses
@@ -42,6 +43,8 @@ class GridHead(Head[list[Tensor]]):
         self, slots: Tensor, maps: IndexMaps, labels: Labels | None, vocabulary: nn.Module
     ) -> tuple[list[Tensor], Losses]:
         """Each section's logits [N, N, G, K] and, given labels, the loss of each stage, from slot states [S, H]."""
+        if isinstance(maps.layout, TreeLayout):
+            raise InputError(GRIDS_NEED_WINDOWS)
         by_section: list[dict[Window, Tensor]] = [{} for _ in maps.sections]
         for (index, window), logits in zip(maps.windows, self.window_logits(slots, maps.window_slots), strict=True):
             by_section[index][window] = logits

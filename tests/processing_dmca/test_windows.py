@@ -125,7 +125,7 @@ def test_every_slot_points_at_its_own_words_tokens(tokenizers, kind):
         source, index = words[word]
         assert ids[tokens].tolist() == source.token_ids[source.token_start[index] : source.token_end[index]].tolist()
 
-    assert len(set(maps.windows)) == len(maps.windows) and sum(maps.window_tokens) == len(ids)
-    for (_, window), tokens in zip(maps.windows, np.split(ids, np.cumsum(maps.window_tokens)[:-1]), strict=True):
+    assert len(set(maps.windows)) == len(maps.windows) and sum(maps.layout) == len(ids)
+    for (_, window), tokens in zip(maps.windows, np.split(ids, np.cumsum(maps.layout)[:-1]), strict=True):
         assert (tokens[0], tokens[-1]) == (tokenizer.cls_token_id, tokenizer.sep_token_id)
         assert (tokens == tokenizer.sep_token_id).sum() == len(window)
