@@ -58,12 +58,14 @@ class Annotation(Generic[S]):
         mentions: by role, those of the quads and any others.
         pairs: linked mentions, by kind of pair.
         partial: labelled opinions whose target was left unlabelled, as in DiaASQ. They teach, and are not scored.
+        targets_named: whether the labelling knows no unnamed products, as DiaASQ's does not.
     """
 
     quads: list[Quad[S]] = field(default_factory=list)
     mentions: dict[str, set[S]] = field(default_factory=lambda: {role: set() for role in ROLES})
     pairs: dict[str, set[tuple[S, S]]] = field(default_factory=lambda: {kind: set() for kind in PAIRS})
     partial: list[Quad[S]] = field(default_factory=list)
+    targets_named: bool = field(default=False, compare=False)
 
     @staticmethod
     def of(quads: Iterable[Quad[T]]) -> "Annotation[T]":
@@ -76,6 +78,7 @@ class Annotation(Generic[S]):
     def add(self, quad: Quad[S], unnamed: bool = True) -> None:
         """Record a quad with its mentions and pairs. Unless `unnamed`, a missing target means an unlabelled one."""
         self.link(*quad.spans)
+        self.targets_named |= not unnamed
         is_partial = quad.target is None and not unnamed
         (self.partial if is_partial else self.quads).append(quad)
 
@@ -94,7 +97,7 @@ class Annotation(Generic[S]):
         """The same labels, where a missing target means an unlabelled one."""
         named = [quad for quad in self.quads if quad.target is not None]
         unnamed = [quad for quad in self.quads if quad.target is None]
-        return replace(self, quads=named, partial=self.partial + unnamed)
+        return replace(self, quads=named, partial=self.partial + unnamed, targets_named=True)
 
     def map(self, convert: Callable[[S], T | None]) -> "Annotation[T]":
         """Convert every span. A span that converts to None is dropped, with the pairs and quads that hold it."""
@@ -108,6 +111,7 @@ class Annotation(Generic[S]):
             {role: {new[span] for span in spans if span in new} for role, spans in self.mentions.items()},
             {kind: {(new[a], new[b]) for a, b in pairs if a in new and b in new} for kind, pairs in self.pairs.items()},
             _convert_quads(self.partial, new),
+            self.targets_named,
         )
 
     @staticmethod

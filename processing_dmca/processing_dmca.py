@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, Self
 
 import torch
 from transformers import AutoConfig, AutoTokenizer, ProcessorMixin
 
-from ..checkpoints.delta import find_tokenizer
-from ..configuration_dmca import SCALES, first_position
+from ..checkpoints.delta import find_tokenizer, hub_options
+from ..configuration_dmca import SCALES, DMCAConfig, first_position
 from ..dialogues.derived import under_topics
 from ..dialogues.dialogue import Annotation, Dialogue
 from ..dialogues.dialogue_json import parse_dialogue, quads_json
@@ -27,6 +27,11 @@ class DMCABatch(dict[str, Any]):
 
     dialogues: list[tuple[Dialogue, int]]  # each with its number of sections
 
+    def to(self, device: Any, **options: Any) -> Self:
+        """Move the token ids, as a tokenizer's batch does. The model would move them too."""
+        self["input_ids"] = self["input_ids"].to(device, **options)
+        return self
+
 
 class DMCAProcessor(ProcessorMixin):
     """Turns dialogues into model inputs, and predictions into quads.
@@ -40,6 +45,7 @@ class DMCAProcessor(ProcessorMixin):
     """
 
     tokenizer: Any
+    _default_windows = "all"
 
     def __init__(
         self, tokenizer: Any, lowercase: bool = False, max_turns: int = 6, max_tokens: int = 512, tidy: bool = False
@@ -55,6 +61,15 @@ class DMCAProcessor(ProcessorMixin):
         config = AutoConfig.from_pretrained(encoder)
         options.setdefault("max_tokens", min(512, config.max_position_embeddings - first_position(config)))
         return cls(AutoTokenizer.from_pretrained(encoder), **options)
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+        """The processor of a stored model. If that reads trees, so does the processor by default."""
+        config, _ = DMCAConfig.get_config_dict(pretrained_model_name_or_path, **hub_options(kwargs))
+        processor = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
+        if config.get("windows") == "tree":
+            processor._default_windows = "tree"
+        return processor
 
     @classmethod
     def _load_tokenizer_from_pretrained(
@@ -90,11 +105,18 @@ class DMCAProcessor(ProcessorMixin):
             ids, maps = pack_windows(sections, windows, *marks)
         return DMCABatch(input_ids=torch.from_numpy(ids), maps=maps)
 
-    def __call__(self, dialogues: Any, windows: str = "all") -> DMCABatch:  # pyright: ignore[reportIncompatibleMethodOverride]
+    def __call__(self, dialogues: Any, windows: str | None = None, return_tensors: str = "pt") -> DMCABatch:  # pyright: ignore[reportIncompatibleMethodOverride]
         """One batch of a dialogue or a list of them, with `labels` if all are labelled.
 
         Its size is not bounded; the pipeline reads any amount of text in bounded batches.
+
+        Args:
+            windows: one of `SCALES`. By default "tree" for a stored model that reads trees, and otherwise "all".
+            return_tensors: only "pt", since the model is torch's.
         """
+        if return_tensors != "pt":
+            raise ValueError(f'return_tensors must be "pt", not {return_tensors!r}: only a torch model takes a batch')
+        windows = windows or self._default_windows
         parsed = [parse_dialogue(each) for each in (dialogues if isinstance(dialogues, list | tuple) else [dialogues])]
         planned = [(dialogue, list(self.sections(dialogue, windows))) for dialogue in parsed]
         sections = [section for _, each in planned for section in each]

@@ -15,6 +15,8 @@ from .mentions import IMPOSSIBLE
 
 NO_ASPECT = -1  # the name of the aspect that an opinion on the whole target has
 _BASE_CANDIDATES, _WORDS_PER_CANDIDATE = 8, 12
+_LIKELY, _MOST_LIKELY = -1.0, 64  # spans with such a logit are candidates beyond that allowance, up to so many
+_GROUP_WORDS = 8192  # threads are judged together up to this many padded words
 _LENGTH_EDGES = (40, 160)
 _GAP_EDGES = (1, 2, 3, 4, 5, 7, 10, 14, 20, 30, 45, 70, 110)
 _MAX_TURNS, _MAX_PAUSES, _MAX_BETWEEN = 4, 5, 3
@@ -36,18 +38,19 @@ class Threads:
 
     @classmethod
     def of(cls, maps: IndexMaps, device: torch.device) -> "Threads":
-        rows = [(s, first, *each) for s, first in zip(maps.sections, maps.word_bounds, strict=False)
-                for each in zip(s.threads, s.shares, strict=True)]  # fmt: skip
-        thread_words = [section.words_of(thread) + first for section, first, thread, _ in rows]
-        shape = len(rows), max(map(len, thread_words))
+        rows = []
+        for section, first_word in zip(maps.sections, maps.word_bounds, strict=False):
+            for thread, shares in zip(section.threads, section.shares, strict=True):
+                rows.append((section, thread, shares, section.words_of(thread) + first_word))
+        shape = len(rows), max(len(thread_words) for *_, thread_words in rows)
         words, depth, speaker = np.zeros((3, *shape), dtype=np.int64)
         real, share = np.zeros(shape, dtype=bool), np.zeros(shape, dtype=np.float32)
-        for row, (section, _, thread, shares) in enumerate(rows):
-            parts = [section.parts[part] for part in thread]
-            sizes, used = [len(part.words) for part in parts], np.s_[row, : len(thread_words[row])]
-            turns = [part.turn for part in parts]
-            words[used], real[used] = thread_words[row], True
-            depth[used] = np.repeat([len(set(turns[: at + 1])) for at in range(len(turns))], sizes)
+        for row, (section, thread, shares, thread_words) in enumerate(rows):
+            used = row, slice(len(thread_words))
+            sizes = [len(section.parts[part].words) for part in thread]
+            turns = [section.parts[part].turn for part in thread]
+            words[used], real[used] = thread_words, True
+            depth[used] = np.repeat((np.diff(turns, prepend=-1) != 0).cumsum(), sizes)
             speaker[used] = np.repeat([section.speakers[part] for part in thread], sizes)
             share[used] = np.repeat(shares, sizes)
         arrays = words, real, depth, speaker, maps.word_values("pause")[words] > 0, share
@@ -57,9 +60,11 @@ class Threads:
         """The same threads in groups of like length, so that one long thread does not pad a thousand short ones."""
         lengths = self.real.sum(1)
         group = torch.bucketize(lengths, torch.tensor(_LENGTH_EDGES, device=lengths.device))
-        for rows in (group == each for each in group.unique()):
-            longest = int(lengths[rows].max())
-            yield Threads(*(tensor[rows, :longest] for tensor in vars(self).values()))
+        for each in group.unique():
+            members = (group == each).nonzero()[:, 0]
+            longest = int(lengths[members].max())
+            for rows in members.split(max(1, _GROUP_WORDS // longest)):
+                yield Threads(*(tensor[rows, :longest] for tensor in vars(self).values()))
 
 
 @dataclass
@@ -92,7 +97,7 @@ def _log_prob(logits: Tensor, name: Tensor, roles: Tensor) -> Tensor:
 def select_candidates(logits: Tensor, priority: Tensor, floor: float, threads: Threads) -> Candidates:
     """The spans of each role with the highest `priority` above `floor`. Both tensors are [N, W, 3].
 
-    How many a thread may have depends on its own length alone, so the rest of the batch changes nothing.
+    How many a thread may have depends on its own length and mentions alone, so the rest of the batch changes nothing.
     """
     width, device = logits.shape[1], logits.device
     length = threads.words.shape[1]
@@ -101,8 +106,10 @@ def select_candidates(logits: Tensor, priority: Tensor, floor: float, threads: T
     inside = (words.unfold(1, width, 1) == threads.words[..., None] + steps) & threads.real[..., None]
     allowed = _BASE_CANDIDATES + threads.real.sum(1) // _WORDS_PER_CANDIDATE
     ranked = priority[threads.words].masked_fill(~inside[..., None], IMPOSSIBLE).flatten(1, 2).mT
+    likely = (logits[threads.words] > _LIKELY) & inside[..., None]
+    allowed = allowed[:, None].maximum(likely.sum((1, 2)).clamp(max=_MOST_LIKELY))  # [B, 3]
     values, places = ranked.topk(min(int(allowed.max()), length * width))
-    kept = (values > floor) & (torch.arange(values.shape[2], device=device) < allowed[:, None, None])
+    kept = (values > floor) & (torch.arange(values.shape[2], device=device) < allowed[..., None])
 
     columns = []
     for role, count in enumerate(kept.sum(2).amax(0).clamp(min=1).tolist()):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +54,12 @@ class Scores:
         return scale * binary_loss(self.mentions, mentions, reduction="sum"), scale * judged
 
 
+def span_name(span: WordRange, offset: int, width: int) -> int | None:
+    """The name of a span in a section whose first word is the batch's `offset`, or None if it is over `width` long."""
+    first, last = span
+    return (offset + first) * width + last - first if last - first < width else None
+
+
 def _keys(names: Tensor, spans: int) -> Tensor:
     """One integer [Q] for each row of names [Q, k], where there are `spans` names."""
     return ((names - NO_ASPECT) * (spans + 1) ** torch.arange(names.shape[1], device=names.device)).sum(1)
@@ -68,12 +75,8 @@ class Targets:
     def of(
         cls, labels: Sequence[Annotation[WordRange]], maps: IndexMaps, width: int, device: torch.device
     ) -> "Targets":
-        gold = Annotation.union(
-            each.map(
-                lambda span, at=int(first): (at + span[0]) * width + n if (n := span[1] - span[0]) < width else None
-            )
-            for each, first in zip(labels, maps.word_bounds, strict=False)
-        )
+        sections = zip(labels, maps.word_bounds.tolist(), strict=False)
+        gold = Annotation.union(each.map(partial(span_name, offset=offset, width=width)) for each, offset in sections)
         gold = gold.without_unnamed()  # this head cannot learn them
         mentions = torch.zeros(int(maps.word_bounds[-1]) * width, len(ROLES))
         for index, role in enumerate(ROLES):

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 import torch
@@ -47,7 +48,7 @@ def test_the_tags_of_section_2_1():
 )
 def test_tags_decode_to_their_labels(tuples):
     labels = annotation(*tuples)
-    assert decode(labels) == labels
+    assert decode(labels) == replace(labels, partial=[])
 
 
 def test_spans_stay_inside_a_turn_and_below_the_length_limit():

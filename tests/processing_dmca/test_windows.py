@@ -46,7 +46,7 @@ def test_the_windows_of_figure_1(tokenizers):
     assert turns_of(section, section.windows("all")) == [(0,), (1,), (2,), (0, 1), (1, 2), (0, 1, 2), (3,), (0, 3)]
     assert section.shares == [[0.5, 1, 1], [0.5, 1]]
     with pytest.raises(ValueError, match="'some'"):
-        section.windows("some")
+        DMCAProcessor(tokenizers["bert"])("a", windows="some")
 
 
 def test_sampled_windows_always_hold_the_threads(tokenizers):
