@@ -4,14 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from transformers import AutoConfig, AutoModel, AutoProcessor
-from transformers.pipelines import PIPELINE_REGISTRY
 
 from .checkpoints.shipped import resolve_model
 from .configuration_dmca import DMCAConfig
 from .dialogues.dialogue import InputError
 from .modeling_dmca.encoder.quantization import quantize
 from .modeling_dmca.modeling_dmca import DMCAForQuadExtraction
-from .pipeline_dmca import TASK, DialogueQuadExtractionPipeline
+from .pipeline_dmca import DialogueQuadExtractionPipeline, register_pipeline
 from .processing_dmca.processing_dmca import DMCAProcessor
 
 if TYPE_CHECKING:
@@ -60,6 +59,4 @@ def __getattr__(name: str) -> Any:
 AutoConfig.register(DMCAConfig.model_type, DMCAConfig)
 AutoModel.register(DMCAConfig, DMCAForQuadExtraction)
 AutoProcessor.register(DMCAConfig, DMCAProcessor)
-PIPELINE_REGISTRY.register_pipeline(
-    TASK, DialogueQuadExtractionPipeline, pt_model=AutoModel, default={"model": (resolve_model(None), "main")}
-)
+register_pipeline(default_model=resolve_model(None))

@@ -10,90 +10,64 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
+from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
-from transformers import AutoModel, AutoTokenizer, PreTrainedTokenizerFast
-from transformers.utils import CONFIG_NAME, logging
-from transformers.utils.hub import cached_file
+from transformers import AutoTokenizer, PreTrainedTokenizerFast
+from transformers.utils import PROCESSOR_NAME
 
 from ..configuration_dmca import DMCAConfig
-from .hub_folder import share_weights
+from .base_encoder import file_digests, load_base
+from .hub_folder import CARD_NAME, staged
+from .origin import Origin, hub_options
+from .shipped import PRETRAINED, shipped_encoders
 
 DELTA_NAME = "delta.safetensors"
-_TOKENIZER_NAME, _SPECIAL_NAME = "tokenizer.json.gz", "special_tokens_map.json"
+TOKENIZER_NAME = "tokenizer.json.gz"
+_SPECIAL_NAME = "special_tokens_map.json"
+_DIGESTS = "base_sha256"  # the key, in the metadata of the delta's tensors, of the base encoder's `file_digests`
 DOWN, UP = "factor_down", "factor_up"  # a matrix `m.weight` changes by `m.factor_up @ m.factor_down`
 
 
-def hub_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Those arguments of a `from_pretrained` call that say where its files are and how to fetch them."""
-    names = "revision", "subfolder", "cache_dir", "force_download", "local_files_only", "proxies", "token"
-    return {name: options[name] for name in names if name in options}
+def save_delta_folder(
+    folder: Path, model: Any, processor: Any, tensors: Mapping[str, Tensor], frozen: str, base: str
+) -> None:
+    """Write a delta folder. It needs this package and the base encoder, and nothing else.
 
-
-def save_tokenizer(tokenizer: Any, folder: Path) -> None:
-    """A compressed copy, which loads several times faster than transformers rebuilds the base encoder's."""
-    (folder / _TOKENIZER_NAME).write_bytes(gzip.compress(tokenizer.backend_tokenizer.to_str().encode(), mtime=0))
-    (folder / _SPECIAL_NAME).write_text(json.dumps(tokenizer.special_tokens_map, indent=2) + "\n", encoding="utf-8")
-
-
-def find_tokenizer(path: Any, subfolder: str, kwargs: Mapping[str, Any]) -> Any:
-    """The tokenizer of a model folder or a delta."""
-    location = hub_options(kwargs) | {"subfolder": subfolder}
-    config, _ = DMCAConfig.get_config_dict(path, **location)
-    if config.get("base_encoder"):
-        return load_tokenizer(path, location)
-    encoder = DMCAConfig(encoder_config=config.get("encoder_config")).encoder_config
-    tokenizer = AutoTokenizer.from_pretrained(path, config=encoder, **location)
-    if tokenizer.vocab_size <= len(tokenizer.all_special_ids):  # what transformers builds when it finds no files
-        raise ValueError("the model's tokenizer files are missing")
-    return tokenizer
-
-
-def load_tokenizer(path: Any, options: Mapping[str, Any]) -> Any:
-    packed, special = (Path(str(cached_file(path, name, **options))) for name in (_TOKENIZER_NAME, _SPECIAL_NAME))
-    with TemporaryDirectory() as folder:
-        file = Path(folder, "tokenizer.json")
-        file.write_bytes(gzip.decompress(packed.read_bytes()))
-        tokenizer = PreTrainedTokenizerFast(tokenizer_file=str(file), **json.loads(special.read_bytes()))
-    tokenizer.init_kwargs.pop("tokenizer_file", None)
-    return tokenizer
-
-
-def save_delta(folder: Path, config: DMCAConfig, tensors: Mapping[str, Tensor], frozen: str, base: str) -> None:
-    """Write trained `tensors` and a config that pins the encoder `base`, whose fingerprint must be `frozen`."""
-    if fingerprint(load_base(base, config)) != frozen:
+    Args:
+        folder: where to write.
+        model: gives the config and the card.
+        processor: the model's processor.
+        tensors: the trained ones, which are the low-rank factors and the head.
+        frozen: the `fingerprint` of the encoder's weights under the factors.
+        base: the folder or Hub id of the encoder that has those weights.
+    """
+    config = copy.deepcopy(model.config)
+    origin = Origin.pinned(base, {})
+    if fingerprint(load_base(origin, config.encoder_config)) != frozen:
         raise ValueError(f"the last training did not start from the weights of {base!r}, so it has no delta from them")
-    config = copy.deepcopy(config)
-    config.base_encoder, config.base_fingerprint = base, frozen
-    config.base_revision = None if Path(base).is_dir() else Path(str(cached_file(base, CONFIG_NAME))).parent.name
-    config.save_pretrained(folder)
-    save_file({name: tensor.half() for name, tensor in tensors.items()}, folder / DELTA_NAME)
-    share_weights(folder, DELTA_NAME)
+    config.base_encoder, config.base_revision, config.base_fingerprint = base, origin.commit, frozen
+    halved = {name: tensor.half() for name, tensor in tensors.items()}
+    with staged(folder) as stage:
+        config.save_pretrained(stage)
+        save_file(halved, stage / DELTA_NAME, {_DIGESTS: json.dumps(file_digests(origin))})
+        processor.to_json_file(stage / PROCESSOR_NAME)
+        save_tokenizer(processor.tokenizer, stage)
+        if model.card:
+            (stage / CARD_NAME).write_text(model.card, encoding="utf-8")
 
 
-def load_delta(path: Any, config: DMCAConfig, dtype: torch.dtype, options: Mapping[str, Any]) -> dict[str, Tensor]:
-    """The full weights of a delta checkpoint, with the merged matrices in `dtype`."""
-    base = load_base(str(config.base_encoder), config, **{**options, "revision": config.base_revision, "subfolder": ""})
-    if fingerprint(base) != config.base_fingerprint:
-        raise ValueError(f"{path} was trained on other weights than {config.base_encoder!r} now has")
-    delta = load_file(str(cached_file(path, DELTA_NAME, **options)))
-    return merge_factors({f"encoder.{name}": tensor for name, tensor in base.items()} | delta, dtype)
-
-
-def load_base(name: str, config: DMCAConfig, **options: Any) -> dict[str, Tensor]:
-    """The fp32 weights of a bare encoder, without its pooler and any layers above those that `config` keeps."""
-    options["num_hidden_layers"] = config.encoder_config.num_hidden_layers
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()  # its language-model head is unused by design; missing weights are checked below
-    try:
-        encoder, report = AutoModel.from_pretrained(
-            name, dtype=torch.float32, add_pooling_layer=False, output_loading_info=True, **options
-        )
-    finally:
-        logging.set_verbosity(verbosity)
-    if report["missing_keys"]:
-        raise ValueError(f"the encoder {name!r} lacks weights, such as {min(report['missing_keys'])}")
-    return encoder.state_dict()
+def load_delta(origin: Origin, config: DMCAConfig, dtype: torch.dtype) -> dict[str, Tensor]:
+    """The full weights of the delta at `origin`, whose config is `config`, with the merged matrices in `dtype`."""
+    file = origin.file(DELTA_NAME)
+    with safe_open(file, "pt") as header:
+        digests = json.loads((header.metadata() or {}).get(_DIGESTS, "{}"))
+    base = Origin(str(config.base_encoder), origin.options | {"revision": config.base_revision, "subfolder": ""})
+    weights = load_base(base, config.encoder_config, digests)
+    if fingerprint(weights) != config.base_fingerprint:
+        raise ValueError(f"{origin.name} was trained on other weights than {base.name!r} now has")
+    encoder = {f"encoder.{name}": tensor for name, tensor in weights.items()}
+    return merge_factors(encoder | load_file(file), dtype)
 
 
 def fingerprint(weights: Mapping[str, Tensor]) -> str:
@@ -117,3 +91,46 @@ def merge_factors(weights: Mapping[str, Tensor], dtype: torch.dtype) -> dict[str
         if kind not in (DOWN, UP):
             merged[name] = tensor
     return merged
+
+
+def find_tokenizer(path: Any, subfolder: str, kwargs: Mapping[str, Any]) -> Any:
+    """The tokenizer of a model folder or a delta, given the arguments of a processor's `from_pretrained`."""
+    origin = Origin(str(path), hub_options(kwargs) | {"subfolder": subfolder})
+    config, _ = DMCAConfig.get_config_dict(origin.name, **origin.options)
+    if config.get("base_encoder"):
+        return _load_tokenizer(origin, config["base_encoder"])
+    encoder = DMCAConfig(encoder_config=config.get("encoder_config")).encoder_config
+    tokenizer = AutoTokenizer.from_pretrained(origin.name, config=encoder, **origin.options)
+    if tokenizer.vocab_size <= len(tokenizer.all_special_ids):  # what transformers builds when it finds no files
+        raise ValueError("the model's tokenizer files are missing")
+    return tokenizer
+
+
+def save_tokenizer(tokenizer: Any, folder: Path) -> None:
+    """A compressed copy, which loads several times faster than transformers rebuilds the base encoder's."""
+    (folder / TOKENIZER_NAME).write_bytes(gzip.compress(tokenizer.backend_tokenizer.to_str().encode(), mtime=0))
+    (folder / _SPECIAL_NAME).write_text(json.dumps(tokenizer.special_tokens_map, indent=2) + "\n", encoding="utf-8")
+
+
+def _load_tokenizer(origin: Origin, base_encoder: str) -> Any:
+    """A delta's own tokenizer. The shipped deltas have none: their encoders share a vocabulary, which ships once."""
+    if base_encoder in shipped_encoders() and origin.optional_file(TOKENIZER_NAME) is None:
+        origin = Origin(str(PRETRAINED))
+    special_tokens = json.loads(origin.file(_SPECIAL_NAME).read_bytes())
+    with TemporaryDirectory() as folder:
+        file = Path(folder, "tokenizer.json")
+        file.write_bytes(gzip.decompress(origin.file(TOKENIZER_NAME).read_bytes()))
+        tokenizer = PreTrainedTokenizerFast(tokenizer_file=str(file), **special_tokens)
+    tokenizer.init_kwargs.pop("tokenizer_file", None)
+    return tokenizer
+
+
+def save_delta(folder: Path, config: DMCAConfig, tensors: Mapping[str, Tensor], frozen: str, base: str) -> None:
+    """The tensors and the config alone, until the Trainer calls `save_delta_folder`."""
+    config, origin = copy.deepcopy(config), Origin.pinned(base, {})
+    if fingerprint(load_base(origin, config.encoder_config)) != frozen:
+        raise ValueError(f"the last training did not start from the weights of {base!r}, so it has no delta from them")
+    config.base_encoder, config.base_revision, config.base_fingerprint = base, origin.commit, frozen
+    with staged(folder) as stage:
+        config.save_pretrained(stage)
+        save_file({name: tensor.half() for name, tensor in tensors.items()}, stage / DELTA_NAME)

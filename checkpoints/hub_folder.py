@@ -1,75 +1,90 @@
 """The complete model folder: weights, processor, code and card. It loads offline, without the package."""
 
 import json
-import re
 import shutil
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import HfApi
+from safetensors import SafetensorError
+from transformers import PreTrainedModel
 from transformers.utils import CONFIG_NAME, PROCESSOR_NAME
-from transformers.utils.hub import cached_file
 
-from ..dialogues.dialogue import InputError
+from .remote_code import AUTO_MAP, PIPELINES, TASK, write_code  # noqa: F401
 
-TASK = "dialogue-quad-extraction"
 CARD_NAME = "README.md"
-_TRAVELLING = ("*.py", "dialogues/*.py", "checkpoints/*.py", "processing_dmca/*.py", "modeling_dmca/**/*.py")
-_AUTO_MAP = {
-    "AutoConfig": "configuration_dmca.DMCAConfig",
-    "AutoModel": "modeling_dmca.DMCAForQuadExtraction",
-    "AutoProcessor": "processing_dmca.DMCAProcessor",
-}
-_PIPELINES = {TASK: {"impl": "pipeline_dmca.DialogueQuadExtractionPipeline", "pt": ["AutoModel"]}}
+STAGE_NAME = ".unfinished"
+WEIGHT_PATTERNS = ("model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json")
 
 
-def save_folder(model: Any, processor: Any, folder: Path) -> None:
-    card = model_card(model)
-    model.save_pretrained(folder)
-    share_weights(folder, "model*.safetensors")
-    processor.save_pretrained(folder)
-    _update(folder / CONFIG_NAME, auto_map=_AUTO_MAP, custom_pipelines=_PIPELINES)
-    _update(folder / PROCESSOR_NAME, auto_map={"AutoProcessor": _AUTO_MAP["AutoProcessor"]})
-    _copy_code(folder)
-    if card:
-        (folder / CARD_NAME).write_text(card, encoding="utf-8")
+def save_folder(model: Any, processor: Any, folder: Path, **options: Any) -> list[str]:
+    """Write a complete model folder. Every way to save a model ends here.
+
+    Args:
+        model: gives the weights, the config and the card.
+        processor: its processor, or None to leave the folder's as it is.
+        folder: where to write. Files that are no part of a model are left alone.
+        options: those of `PreTrainedModel.save_pretrained`, such as `max_shard_size`.
+
+    Returns:
+        The names of the files that were written.
+    """
+    with staged(folder) as stage:
+        PreTrainedModel.save_pretrained(model, stage, **options)
+        _update(stage / CONFIG_NAME, auto_map=AUTO_MAP, custom_pipelines=PIPELINES)
+        if processor is not None:
+            processor.save_pretrained(stage)
+            _update(stage / PROCESSOR_NAME, auto_map={"AutoProcessor": AUTO_MAP["AutoProcessor"]})
+        write_code(stage)
+        if model.card:
+            (stage / CARD_NAME).write_text(model.card, encoding="utf-8")
+        written = sorted(file.name for file in stage.iterdir())
+    if not options.get("variant"):
+        _remove_earlier_weights(folder, written)
+    return written
 
 
-def _copy_code(folder: Path) -> None:
-    """Copy the pipeline's module and all that it imports, side by side: remote code cannot have folders."""
-    root = Path(__file__).parents[1]
-    for module in (path for pattern in _TRAVELLING for path in root.glob(pattern) if path.name != "__init__.py"):
-        source = re.sub(r"(?m)^( *from \.)[\w.]*\.(\w+ import)", r"\1\2", module.read_text(encoding="utf-8"))
-        (folder / module.name).write_text(source, encoding="utf-8")
+@contextmanager
+def staged(folder: Path) -> Generator[Path]:
+    """A place to write a model's files, which move into `folder` only once all are whole.
+
+    Raises:
+        OSError: if they cannot be written, as on a full disk. `folder` is then as it was.
+    """
+    is_new = not folder.exists()
+    stage = folder / STAGE_NAME
+    shutil.rmtree(stage, ignore_errors=True)  # left by a process that was killed
+    try:
+        stage.mkdir(parents=True)
+        yield stage
+        for weights in stage.glob("*.safetensors"):
+            shutil.copymode(stage / CONFIG_NAME, weights)  # safetensors writes files that only their owner can read
+        for file in stage.iterdir():
+            file.replace(folder / file.name)
+    except Exception as error:
+        if isinstance(error, SafetensorError) or type(error) is Exception:  # the latter is how tokenizers fails
+            raise OSError(f"cannot write to {folder}: {error}") from error
+        raise
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+        if is_new:
+            with suppress(OSError):
+                folder.rmdir()  # only if it stayed empty
 
 
-def share_weights(folder: Path, pattern: str) -> None:
-    """Give the weights the permissions of the config: safetensors writes files that only their owner can read."""
-    for weights in folder.glob(pattern):
-        shutil.copymode(folder / CONFIG_NAME, weights)
-
-
-def hub_repository(repo_id: str, private: bool | None, token: str | None = None) -> str:
-    """The full name of a repository to upload to, created if need be."""
-    api = HfApi(token=token)
-    repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
-    if private and not api.model_info(repo_id).private:
-        raise InputError(f"{repo_id} exists and is public; make it private, or name another repository")
-    return repo_id
-
-
-def model_card(model: Any) -> str | None:
-    """The card that training gave the model, or else the one in the folder that it was loaded from."""
-    if model.card or not model.name_or_path:
-        return model.card
-    path = cached_file(
-        model.name_or_path,
-        CARD_NAME,
-        _raise_exceptions_for_missing_entries=False,
-        _raise_exceptions_for_connection_errors=False,
-    )
-    return Path(path).read_text(encoding="utf-8") if path else None
+def _remove_earlier_weights(folder: Path, written: list[str]) -> None:
+    """transformers would load an earlier model's single file in place of new shards."""
+    for pattern in WEIGHT_PATTERNS:
+        for file in folder.glob(pattern):
+            if file.name not in written:
+                file.unlink()
 
 
 def _update(path: Path, **fields: Any) -> None:
     path.write_text(json.dumps(json.loads(path.read_bytes()) | fields, indent=2) + "\n", encoding="utf-8")
+
+
+def model_card(model: Any) -> str | None:
+    """Until the Trainer reads `model.card`."""
+    return model.card

@@ -2,6 +2,8 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Generator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -10,7 +12,7 @@ from transformers.utils import logging
 from ..checkpoints.shipped import resolve_model
 from ..configuration_dmca import DMCAConfig
 from ..dialogues.dialogue import InputError
-from ..modeling_dmca.encoder.hardware import best_device, fastest_dtype
+from ..modeling_dmca.encoder.hardware import best_device
 from ..modeling_dmca.modeling_dmca import DMCAForQuadExtraction
 from ..processing_dmca.processing_dmca import DMCAProcessor
 
@@ -22,21 +24,26 @@ def load_model(args: Namespace) -> tuple[DMCAForQuadExtraction, DMCAProcessor]:
         InputError: if the device cannot be used, or the model is absent, damaged or of another kind.
     """
     device = choose_device("cpu" if args.dtype == "int8" and args.device == "auto" else args.device)
-    if args.dtype == "int8" and device.type != "cpu":
-        raise InputError(f"int8 runs on the CPU, not on {args.device}")
     path = resolve_model(args.model)
-    hook = logging.set_tqdm_hook(lambda bar, values, options: bar(*values, **options | {"disable": True}))
     try:
         if (Path(path).is_absolute() or path.startswith(".")) and not Path(path).is_dir():
             raise ValueError("there is no such folder")
         config, _ = DMCAConfig.get_config_dict(path)
         if config.get("model_type") != DMCAConfig.model_type:
             raise ValueError("it is not a DMCA model: it has no config.json that says so")
-        dtype = fastest_dtype(config.get("int8", False), device.type) if args.dtype == "auto" else args.dtype
-        model = DMCAForQuadExtraction.from_pretrained(path, dtype=dtype).to(device).eval()
+        with without_progress_bars():
+            model = DMCAForQuadExtraction.from_pretrained(path, dtype=args.dtype, device_map=device)
         return model, DMCAProcessor.from_pretrained(path)
     except Exception as error:  # the Hub client, safetensors, tokenizers and torch each raise types of their own
         raise InputError(f"cannot load the model {args.model or path}: {_first_line(error)}") from error
+
+
+@contextmanager
+def without_progress_bars() -> Generator[None]:
+    """Hide transformers' bars for reading and writing weights. That of a download stays."""
+    hook = logging.set_tqdm_hook(lambda bar, values, options: bar(*values, **options | {"disable": True}))
+    try:
+        yield
     finally:
         logging.set_tqdm_hook(hook)
 

@@ -1,65 +1,257 @@
 """Loading, saving and uploading a DMCA model."""
 
 import copy
-from typing import Any
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
 
 import torch
+from huggingface_hub import CommitInfo
+from torch import Tensor
 from transformers import AutoConfig, PreTrainedModel
+from transformers.integrations.accelerate import check_and_set_device_map
+from transformers.utils import CONFIG_NAME, PROCESSOR_NAME, logging
 
-from ..checkpoints.delta import hub_options, load_base, load_delta
+from ..checkpoints.base_encoder import load_base
+from ..checkpoints.delta import load_delta
+from ..checkpoints.hub_folder import CARD_NAME, save_folder
+from ..checkpoints.origin import Origin, hub_options
+from ..checkpoints.upload import Upload
 from ..configuration_dmca import DMCAConfig
-from .encoder.hardware import fastest_dtype
-from .encoder.quantization import quantize
+from ..processing_dmca.processing_dmca import DMCAProcessor
+from .encoder.hardware import best_device, choose_dtype, is_automatic
+from .encoder.quantization import dequantize, quantize
+
+logger = logging.get_logger(__name__)
+_ALIGNMENT = 64  # bytes
 
 
 class DMCAPreTrainedModel(PreTrainedModel):
-    """What a DMCA model does beside computing."""
+    """What a DMCA model does beside computing.
+
+    Attributes:
+        card: the model card: that of the folder that it came from, or the one that training gave it.
+        processor: the processor that it is saved with. If None, that of its origin.
+        origin: where `from_pretrained` found it.
+        automatic_dtype: the precision that was chosen for it, or None if the caller named one. It is "pending" while
+            a pipeline, which has yet to place the model, is to choose.
+    """
 
     config: DMCAConfig
     config_class = DMCAConfig
     base_model_prefix = "dmca"
     encoder: Any
-    card: str | None = None  # the model card, set by training
+    card: str | None = None
+    processor: Any = None
+    origin: Origin | None = None
+    automatic_dtype: torch.dtype | str | None = None
 
     @classmethod
     def from_encoder(cls, encoder: str, encoder_options: dict[str, Any] | None = None, **options: Any) -> Any:
-        """An untrained model over a pretrained encoder. `options` are those of `DMCAConfig`."""
-        model = cls(DMCAConfig(encoder_config=AutoConfig.from_pretrained(encoder, **encoder_options or {}), **options))
-        model.encoder.float().load_state_dict(load_base(encoder, model.config))
+        """An untrained model over a pretrained encoder.
+
+        Args:
+            encoder: its folder or Hub id.
+            encoder_options: changes to its config, such as `num_hidden_layers`.
+            options: those of `DMCAConfig`; and `token`, `revision` and the like, to fetch the encoder.
+        """
+        base = Origin.pinned(encoder, options)
+        config_options = {name: value for name, value in options.items() if name not in hub_options(options)}
+        encoder_config = AutoConfig.from_pretrained(base.name, **base.options | (encoder_options or {}))
+        model = cls(DMCAConfig(encoder_config=encoder_config, **config_options))
+        model.encoder.float().load_state_dict(load_base(base, model.config.encoder_config))
         return model
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
         """Load a full model, or a delta merged into its base encoder.
 
-        `dtype` defaults to the fastest safe one. For "int8" the weights are float32, and the model is quantized.
+        Args:
+            pretrained_model_name_or_path: a folder or a Hub id. `dmca.resolve_model` gives those of shipped models.
+            kwargs: those of `PreTrainedModel.from_pretrained`, and fields of the config to change. `dtype` is by
+                default the fastest that is safe on the device: the CPU, unless `device_map` names another.
         """
-        path, wants_report = pretrained_model_name_or_path, kwargs.pop("output_loading_info", False)
-        config = copy.deepcopy(kwargs.get("config")) or DMCAConfig.from_pretrained(path, **hub_options(kwargs))
-        asked = (kwargs.pop("torch_dtype", None), kwargs.get("dtype"))
-        dtype = next((each for each in asked if each not in (None, "auto")), None)
-        dtype = getattr(torch, dtype) if isinstance(dtype, str) else dtype
-        dtype = dtype or fastest_dtype(kwargs.get("int8", config.int8))
-        kwargs["dtype"] = torch.float32 if dtype == torch.int8 else dtype
-        if is_delta := config.base_encoder is not None:
-            kwargs["state_dict"] = load_delta(path, config, kwargs["dtype"], hub_options(kwargs))
-            config.update({key: kwargs.pop(key) for key in list(kwargs) if key in DMCAConfig.__annotations__})
+        origin = Origin.pinned(pretrained_model_name_or_path, kwargs)
+        wants_report = kwargs.pop("output_loading_info", False)
+        asked_dtype = _take_dtype(kwargs)
+        config = _take_config(origin, kwargs)
+
+        dtype = choose_dtype(asked_dtype, _device_type(kwargs.get("device_map")), config.int8)
+        is_pending = is_automatic(asked_dtype) and kwargs.get("_from_pipeline") is not None
+        weights_dtype = torch.float32 if is_pending or dtype == torch.int8 else dtype
+        model, report = cls._load_weights(origin, config, weights_dtype, *args, **kwargs)
+
+        model._align_weights()
+        model._remember(origin, str(pretrained_model_name_or_path))
+        if is_pending:
+            model.automatic_dtype = "pending"
+        else:
+            model.set_dtype(asked_dtype)
+        return (model, report) if wants_report else model
+
+    @classmethod
+    def _load_weights(
+        cls, origin: Origin, config: DMCAConfig, dtype: torch.dtype, *args: Any, **kwargs: Any
+    ) -> tuple[Self, dict[str, Any]]:
+        """The model, and transformers' report on its weights."""
+        # Set where `AutoModel` was given the folder of a peft adapter. transformers would drop it from a delta.
+        adapter_options = dict(kwargs.pop("adapter_kwargs", None) or {})
+        adapter = adapter_options.pop("_adapter_model_path", None)
+        source = origin.name
+        if config.base_encoder is not None:
+            source, kwargs["state_dict"] = None, load_delta(origin, config, dtype)
             config.base_encoder = config.base_revision = config.base_fingerprint = None
-            kwargs["config"] = config
-        loaded: Any = super().from_pretrained(None if is_delta else path, *args, output_loading_info=True, **kwargs)
+        options = kwargs | origin.options | {"config": config, "dtype": dtype, "output_loading_info": True}
+        loaded: Any = super().from_pretrained(source, *args, **options)
         model, report = loaded
         if report["missing_keys"]:  # transformers would fill them at random, and only warn
             raise ValueError(f"the model lacks weights, such as {min(report['missing_keys'])}")
-        model.name_or_path = model.config.name_or_path = str(path)
-        if dtype == torch.int8:
-            quantize(model)
-        return loaded if wants_report else model
+        if adapter and not model._hf_peft_config_loaded:
+            model.load_adapter(adapter, adapter_kwargs=adapter_options)
+        return model, report
 
-    def push_to_hub(self, repo_id: str, processor: Any = None, **options: Any) -> Any:  # pyright: ignore[reportIncompatibleVariableOverride]
-        """Upload a complete model folder, by default with the processor of the folder that this model came from."""
-        from ..pipeline_dmca import DialogueQuadExtractionPipeline
-        from ..processing_dmca.processing_dmca import DMCAProcessor
+    def _align_weights(self) -> None:
+        """Copy weights that lie misaligned in their file: that changes a product's last bits, and so int8's rounding.
 
-        processor = processor or DMCAProcessor.from_pretrained(str(self.name_or_path))
-        pipe = DialogueQuadExtractionPipeline(model=self, processor=processor, device=self.device)
-        return pipe.push_to_hub(repo_id, **options)
+        The word embeddings are only looked up, so they stay in the file, of which they are the largest part.
+        """
+        embeddings = self.get_input_embeddings().weight
+        for weight in self.parameters():
+            if weight is not embeddings and weight.data_ptr() % _ALIGNMENT:
+                weight.data = weight.data.clone()
+
+    def _remember(self, origin: Origin, name: str) -> None:
+        self.origin = origin
+        self.name_or_path = self.config.name_or_path = name
+        card = origin.optional_file(CARD_NAME)
+        self.card = card.read_text(encoding="utf-8", errors="replace") if card else None
+
+    def set_dtype(self, dtype: str | torch.dtype | None = "auto") -> Self:
+        """Run the encoder in another precision, on the device where the model is.
+
+        Args:
+            dtype: "float32", "bfloat16", "float16", "int8", or "auto" for the fastest that is safe there.
+        """
+        chosen = choose_dtype(dtype, self.device.type, self.config.int8)
+        if chosen == torch.int8:
+            quantize(self)
+        elif dequantize(self).encoder.dtype != chosen:
+            self.to(chosen)  # pyright: ignore[reportArgumentType]
+        self.automatic_dtype = chosen if is_automatic(dtype) else None
+        return self
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        """Under `half()`, `to(dtype)` and the like, spare what loading in that dtype leaves in float32."""
+        spared = list(self.buffers())
+        for name, weight in self.named_parameters():
+            if set(name.split(".")).intersection(self._keep_in_fp32_modules_strict or ()):
+                spared += [weight] if weight.grad is None else [weight, weight.grad]
+        exact = {id(tensor) for tensor in spared if tensor.dtype == torch.float32}
+
+        def convert(tensor: Tensor) -> Tensor:
+            converted = fn(tensor)
+            if id(tensor) in exact and converted.dtype in (torch.float16, torch.bfloat16):
+                return tensor.to(converted.device)
+            return converted
+
+        return super()._apply(convert, recurse)
+
+    def save_pretrained(  # pyright: ignore[reportIncompatibleMethodOverride]
+        self,
+        save_directory: Any,
+        is_main_process: bool = True,
+        *,
+        processor: Any = None,
+        push_to_hub: bool = False,
+        **options: Any,
+    ) -> None:
+        """Write a complete model folder: full weights, processor, code and card.
+
+        Args:
+            save_directory: the folder.
+            is_main_process: whether this process writes. Of several in one run, only the first does.
+            processor: by default the model's own, which a model made by `from_encoder` has only after training.
+            push_to_hub: also upload those files, to `repo_id` or else to a repository of the folder's name.
+            options: those of `PreTrainedModel.save_pretrained`, and those of `push_to_hub`.
+        """
+        if self._hf_peft_config_loaded:  # by `load_adapter` or `add_adapter`; transformers saves the adapter alone
+            super().save_pretrained(save_directory, is_main_process, push_to_hub=push_to_hub, **options)
+            return
+        if not self.should_save_on_this_rank(is_main_process):
+            return
+        folder = Path(save_directory)
+        upload = Upload(**{"repo_id": folder.absolute().name} | _take_fields(Upload, options))
+        # A processor that waits in a folder without a model was saved there for this one.
+        waits = (folder / PROCESSOR_NAME).exists() and not (folder / CONFIG_NAME).exists()
+        if processor is None and (push_to_hub or not waits):
+            processor = self._own_processor(required=push_to_hub)
+        if push_to_hub:
+            upload.prepare()
+        files = save_folder(self, processor, folder, **options)
+        if push_to_hub:
+            upload.send(folder, files)
+
+    def push_to_hub(  # pyright: ignore[reportIncompatibleVariableOverride]
+        self, repo_id: str, processor: Any = None, *, max_shard_size: int | str = "50GB", **options: Any
+    ) -> CommitInfo:
+        """Upload a complete model folder.
+
+        Args:
+            repo_id: the repository, which is created if need be.
+            processor: as in `save_pretrained`.
+            max_shard_size: the size of the largest file of weights.
+            options: `private`, `token`, `revision`, `create_pr`, `commit_message`, `commit_description` and `tags`.
+        """
+        if self._hf_peft_config_loaded:
+            raise ValueError("to upload this model's peft adapter, use save_pretrained(folder, push_to_hub=True)")
+        processor = processor or self._own_processor(required=True)
+        upload = Upload(repo_id, **options).prepare()
+        with TemporaryDirectory() as folder:
+            files = save_folder(self, processor, Path(folder), max_shard_size=max_shard_size)
+            return upload.send(Path(folder), files)
+
+    def _own_processor(self, required: bool) -> Any:
+        if self.processor is not None:
+            return self.processor
+        if self.origin and self.origin.optional_file(PROCESSOR_NAME):
+            return DMCAProcessor.from_pretrained(self.origin.name, **self.origin.options)
+        if required:
+            raise ValueError("this model has no processor of its own, and cannot be used without one: pass processor=")
+        logger.warning("This model has no processor of its own: pass processor=, or save one into the same folder.")
+        return None
+
+
+def _take_dtype(kwargs: dict[str, Any]) -> Any:
+    """Remove the dtype, under either of its names, from the arguments of `from_pretrained`."""
+    dtype, under_old_name = kwargs.pop("dtype", None), kwargs.pop("torch_dtype", None)
+    return under_old_name if is_automatic(dtype) else dtype
+
+
+def _take_config(origin: Origin, kwargs: dict[str, Any]) -> DMCAConfig:
+    """Remove the config, and changes to its fields, from the arguments of `from_pretrained`."""
+    given, changes = kwargs.pop("config", None), _take_fields(DMCAConfig, kwargs)
+    if given is None:
+        return DMCAConfig.from_pretrained(origin.file(CONFIG_NAME), **changes)
+    if isinstance(given, str | Path):
+        return DMCAConfig.from_pretrained(given, **hub_options(kwargs), **changes)
+    config = copy.deepcopy(given)
+    config.update(changes)
+    return config
+
+
+def _take_fields(record_type: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """Remove from `options` those that are fields of a dataclass, and return them."""
+    return {field.name: options.pop(field.name) for field in fields(record_type) if field.name in options}
+
+
+def _device_type(device_map: Any) -> str:
+    """The type of the device that `from_pretrained` puts a model on."""
+    placement = check_and_set_device_map(device_map)
+    if placement is None:
+        return "cpu"
+    if isinstance(placement, str):  # "auto" and its like
+        return best_device()
+    device = next(iter(placement.values()))
+    return "cpu" if device == "disk" else torch.device(device).type

@@ -31,7 +31,7 @@ def test_input_shapes(pipe):
 
 
 @pytest.mark.parametrize(
-    "bad", [[["续航差"], ["屏幕好"]], 7, DataFrame({"text": ["hi"]}), {"text": "hi"}, dialogue(["a", "b"], [1, 0])]
+    "bad", [[["续航差"], ["屏幕好"]], 7, DataFrame({"body": ["hi"]}), [{"text": "hi"}], dialogue(["a", "b"], [1, 0])]
 )
 def test_bad_input_is_refused(pipe, bad):
     with pytest.raises(dmca.InputError):
