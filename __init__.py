@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .dataset_scripts.diaasq import load_diaasq, write_diaasq_dataset
     from .dataset_scripts.reader import read_dialogues
     from .summary.report import render, write_report
+    from .summary.tables import Summary, summarize
     from .training.arguments import DMCATrainingArguments
     from .training.trainer import DMCATrainer
 
@@ -30,11 +31,13 @@ __all__ = [
     "DMCATrainingArguments",
     "DialogueQuadExtractionPipeline",
     "InputError",
+    "Summary",
     "load_diaasq",
     "quantize",
     "read_dialogues",
     "render",
     "resolve_model",
+    "summarize",
     "write_diaasq_dataset",
     "write_report",
 ]
@@ -42,6 +45,7 @@ __all__ = [
 # Imported on first use, so that extraction does not wait for them.
 _LAZY = {
     ".summary.report": ("render", "write_report"),
+    ".summary.tables": ("Summary", "summarize"),
     ".dataset_scripts.diaasq": ("load_diaasq", "write_diaasq_dataset"),
     ".dataset_scripts.reader": ("read_dialogues",),
     ".training.arguments": ("DMCATrainingArguments",),

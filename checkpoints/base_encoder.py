@@ -2,18 +2,16 @@
 
 import copy
 import hashlib
-import inspect
 import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import torch
 from huggingface_hub import constants
 from torch import Tensor
-from transformers import MODEL_MAPPING, AutoModel, PreTrainedConfig
+from transformers import AutoModel, PreTrainedConfig
 from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, WEIGHTS_INDEX_NAME, WEIGHTS_NAME, logging
 
 from .origin import Origin
@@ -21,14 +19,6 @@ from .origin import Origin
 _WEIGHT_FILES = (SAFE_WEIGHTS_NAME, SAFE_WEIGHTS_INDEX_NAME, WEIGHTS_NAME, WEIGHTS_INDEX_NAME)  # as transformers tries
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 _SLOW_TO_READ = 10_000_000  # bytes; the digest of a smaller file is not worth remembering
-
-
-def without_pooler(config: PreTrainedConfig) -> dict[str, Any]:
-    """The arguments that build an encoder of this type without a pooler. Types that have none take no argument."""
-    encoder_class: Any = MODEL_MAPPING[type(config)]
-    if "add_pooling_layer" in inspect.signature(encoder_class.__init__).parameters:
-        return {"add_pooling_layer": False}
-    return {}
 
 
 def load_base(base: Origin, config: PreTrainedConfig, digests: Mapping[str, str] | None = None) -> dict[str, Tensor]:
@@ -53,15 +43,15 @@ def load_base(base: Origin, config: PreTrainedConfig, digests: Mapping[str, str]
             dtype=torch.float32,
             attn_implementation="eager",
             output_loading_info=True,
-            **without_pooler(config),
             **base.options | {"force_download": False},  # the files that were just verified
         )
     finally:
         logging.set_verbosity(verbosity)
-    missing = [name for name in report["missing_keys"] if not name.startswith("pooler.")]
+    weights = {name: tensor for name, tensor in encoder.state_dict().items() if not name.startswith("pooler.")}
+    missing = weights.keys() & set(report["missing_keys"])
     if missing:
         raise ValueError(f"the encoder {base.name!r} lacks weights, such as {min(missing)}")
-    return encoder.state_dict()
+    return weights
 
 
 def file_digests(base: Origin) -> dict[str, str]:
