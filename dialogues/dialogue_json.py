@@ -98,6 +98,9 @@ def dialogue_json(dialogue: Dialogue) -> dict[str, Any]:
     if labels is None:
         return record
     record["quads"] = quads_json(dialogue, labels.quads)
+    for quad in record["quads"]:
+        if labels.targets_named and quad["target"] is not None:
+            quad["unnamed"] = False
     record["quads"] += [quad_json(dialogue, quad) | {"unnamed": False} for quad in labels.partial]
     written = Annotation.of(labels.quads + labels.partial)
     for kind, (left, right) in PAIRS.items():

@@ -95,7 +95,7 @@ def _allows_unnamed(gold: Sequence[Annotation[Span]], match: str) -> bool:
     """Whether a set's labelling has unnamed products. Where its labels do not show that, the measure decides."""
     if match == "review" or any(quad.target is None for labels in gold for quad in labels.quads):
         return True
-    if any(labels.partial for labels in gold):
+    if any(labels.targets_named for labels in gold):
         return False
     return match == "name"
 

@@ -1,7 +1,7 @@
 # The default model, adapted to your own labelled dialogues: add --train FILE and, if you have one, --valid FILE.
 output_dir: runs/fine-tune
 model: default
-sampled_windows: 1
+match: name
 
 rank: 16
 num_train_epochs: 4

@@ -1,20 +1,10 @@
-# The DMCA paper's English set-up, for a GPU. What the paper leaves open follows its authors' code.
+# The DMCA paper's English set-up, for a GPU. It differs from the Chinese one in its encoder and data.
+extends: paper-zh.yaml
 output_dir: runs/paper-en
 encoder: FacebookAI/roberta-large
 train: diaasq:en
 valid: diaasq:en
-
-aggregation: dha
-alpha: 1
-eta: 1
-zeta: 1
-
-rank: 0
-num_train_epochs: 25
-per_device_train_batch_size: 1
-learning_rate: 1.0e-5
-head_learning_rate: 1.0e-5
-max_grad_norm: 1.0
+lowercase: false
 
 card:
   language: en

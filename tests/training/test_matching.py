@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from dmca.dialogues.dialogue import SENTIMENTS, Annotation, Dialogue, Quad, Span, Turn
-from dmca.dialogues.dialogue_json import parse_dialogue, quads_json
+from dmca.dialogues.dialogue_json import dialogue_json, parse_dialogue, quads_json
 from dmca.training.scoring import score
 
 TURNS = [Turn("Nova X or Orbit?"), Turn("novax has a dim screen", reply_to=0)]
@@ -50,6 +50,16 @@ def test_unnamed_products_count_only_against_labels_that_can_have_them(match):
     assert scores(unlabelled_targets, [NAMED, UNNAMED], match)["all"]["f1"] == 1
     assert scores([NAMED, replace(UNNAMED, aspect=None)], [NAMED, UNNAMED], match)["all"]["f1"] == 0.5
     assert scores([NAMED, UNNAMED], [NAMED, UNNAMED], match)["all"]["f1"] == 1
+
+
+def test_diaasq_has_no_unnamed_products_also_where_every_target_is_labelled():
+    record = {"sentences": ["Nova screen dim"], "replies": [-1], "triplets": [[0, 1, 1, 2, 2, 3, "neg"]]}
+    gold = parse_dialogue(record)
+    [quad] = gold.labels.quads
+    found = [Annotation.of([quad, replace(quad, target=None)])]
+    for each in gold, parse_dialogue(dialogue_json(gold)):
+        assert score([each], found, "name")["all"]["f1"] == 1
+    assert scores([NAMED], [NAMED, UNNAMED])["all"]["precision"] == 0.5  # these labels could have had one
 
 
 def test_an_unnamed_product_moves_no_official_quad_figure_and_its_aspect_is_no_target():

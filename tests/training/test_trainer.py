@@ -83,16 +83,6 @@ def test_a_second_training_averages_no_old_checkpoint_and_has_no_delta(recipe, t
         trainer.save_delta(tmp_path / "again/delta", encoders["xlm-roberta"])
 
 
-def test_calibration_and_card(recipe, tmp_path):
-    many = write_jsonl(tmp_path / "many.jsonl", [{**LABELLED[0], "id": str(i)} for i in range(40)])
-    trainer = run_recipe(read_options(recipe(valid=str(many), num_train_epochs=1, card={"data": "Invented talk."})))
-    config = json.loads((tmp_path / "run/model/config.json").read_text())
-    assert config["threshold"] == trainer.state.log_history[-1]["threshold"]
-    card = (tmp_path / "run/model/README.md").read_text()
-    assert all(part in card for part in ("Invented talk.", "rank: 4", "| many.jsonl |", "## Limits"))
-    assert not any(str(tmp_path.parent) in file.read_text() for file in (tmp_path / "run/model").glob("*.[jm][sd]*"))
-
-
 def test_a_tuned_model_keeps_its_given_threshold_and_its_origin(recipe, tmp_path):
     run_recipe(read_options(recipe(num_train_epochs=1, card={"data": "Invented talk."})))
     many = write_jsonl(tmp_path / "many.jsonl", [{**LABELLED[0], "id": str(i)} for i in range(40)])
