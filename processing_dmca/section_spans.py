@@ -38,9 +38,12 @@ def nearby_labels(sections: Sequence[Section], labels: Annotation[Span]) -> list
 
 
 def is_reported(section: Section, quad: Quad[WordRange]) -> bool:
-    """False for a quad that another section reports, and for a quoted opinion."""
+    """False for a quad that another section reports, for a quoted opinion, and in a tree for one that needs a reply."""
     last = max(span[1] for span in quad.spans if span is not None)
-    return bool(section.owned[last]) and not section.source.quoted[section.words[quad.opinion[0]]]
+    source, opinion = section.source, section.words[quad.opinion[0]]
+    if section.is_tree and source.turn[opinion] != source.turn[section.words[last]]:
+        return False
+    return bool(section.owned[last]) and not source.quoted[opinion]
 
 
 def section_spans(section: Section, found: Annotation[WordRange]) -> Annotation[Span]:

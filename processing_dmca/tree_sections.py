@@ -38,6 +38,7 @@ def plan_tree(dialogue: Dialogue, words: Words, max_turns: int, max_tokens: int,
             speaker_numbers(dialogue, chosen),
             [tuple(local[seen] for seen in thread) for thread in own],
             [[0.0] * (len(thread) - 1) + [1.0] for thread in own],
+            is_tree=True,
             read_later={local[member] for member in members if last_reader[member] > index},
         )
         first, room = index + 1, size

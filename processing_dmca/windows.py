@@ -61,6 +61,7 @@ class Section:
     speakers: list[int]  # per part; equal for the same speaker
     threads: list[Window]
     shares: list[list[float]]
+    is_tree: bool = False
     read_later: set[int] = field(default_factory=set)  # in a tree, the parts that a later section sees too
 
     @cached_property

@@ -26,6 +26,7 @@ class Paths:
     bounds: np.ndarray  # [P + 1] the first word of each part
     depth: np.ndarray  # [P]
     speaker: np.ndarray  # [P]
+    place: np.ndarray  # [P] its first word, counted within its dialogue
     seen_counts: np.ndarray  # [P] 0 for a part that only gives context
     seen: np.ndarray  # part after part
 
@@ -41,10 +42,16 @@ class Paths:
             speakers += section.speakers
         bounds = np.cumsum([0, *(len(part.words) for part in parts)])
         depth = np.array([part.depth for part in parts])
-        return cls(bounds, depth, np.array(speakers), np.array(counts), np.array(seen, dtype=np.int64))
+        place = np.array([part.words.start for part in parts])
+        return cls(bounds, depth, np.array(speakers), place, np.array(counts), np.array(seen, dtype=np.int64))
 
     def part_of(self, words: np.ndarray) -> np.ndarray:
         return self.bounds.searchsorted(words, "right") - 1
+
+    def adjoin(self, parts: np.ndarray, seen: np.ndarray) -> np.ndarray:
+        """Whether each of the `seen` parts is that of `parts`, or the piece of the same turn just before it."""
+        follows = self.place[parts] == self.place[seen] + np.diff(self.bounds)[seen]
+        return (parts == seen) | (follows & (self.depth[parts] == self.depth[seen]))
 
 
 @dataclass
@@ -96,7 +103,9 @@ def list_options(mentions: Mentions, log_probs: np.ndarray, maps: IndexMaps) -> 
     turns_up = paths.depth[part[opinion]] - paths.depth[part[mention]]
     gap = np.abs(_gap(mentions[opinion], mentions[mention]))
     is_aspect = mentions.role[mention] == ASPECT
-    distance = np.where(turns_up == 0, (0.3 + 0.5 * is_aspect) * np.log1p(gap), 1 + 3.5 * is_aspect + 0.5 * turns_up)
+    distance_within = (0.3 + 0.5 * is_aspect) * np.log1p(gap)
+    distance_above = 1 + 3.5 * is_aspect + 0.5 * turns_up
+    distance = np.where(paths.adjoin(part[opinion], part[mention]), distance_within, distance_above)
     kept = _best_of_each(choice, log_probs[mention] - distance)
 
     every_choice = np.arange(2 * len(opinions))
@@ -153,7 +162,7 @@ def _relate(
     own_part, other_part = paths.part_of(own.first), paths.part_of(other.first)
     turns_up = paths.depth[own_part] - paths.depth[other_part]
     gap = _gap(own, other)
-    within = (turns_up == 0) & ~missing
+    within = paths.adjoin(own_part, other_part) & ~missing
     kind = np.select([missing, ~within, gap > 0], [3, 2, 1], 0)
 
     place_within = len(_GAP_EDGES) + np.sign(gap) * _GAP_EDGES.searchsorted(np.abs(gap), "right")
