@@ -93,7 +93,8 @@ class TreeLayout:
             above = threads[chunk.part]
             chunk.seen = {index[part]: _relation(chunk.part, part) for part in above} | {index[chunk.part]: OWN}
 
-        positions = [np.arange(len(chunk.tokens)) + chunk.part.position for chunk in chunks[: len(encoded)]]
+        # Positions restart in each part, so that no depth runs out of them. 0 is the start token's.
+        positions = [np.arange(len(chunk.tokens)) + (not chunk.is_root) for chunk in chunks[: len(encoded)]]
         layout = cls(
             chunks, len(encoded), np.concatenate([np.arange(0), *positions]), [known[part] for part in recalled], []
         )

@@ -17,7 +17,6 @@ import numpy as np
 from ..dialogues.dialogue import Dialogue
 from .words import Words
 
-RUN_ON = False
 CONTEXT_PARTS = 2  # in a thread that skips ancestors, this many parts after the root only give context
 SECTION_WINDOWS = 4  # a section's threads hold at most this many windows' worth of tokens
 WORDS_PER_TOKEN = 2  # the most that a token is taken to hold, though a run of dots or unknown characters holds more
@@ -35,7 +34,6 @@ class Part:
     tokens: range
     parent: int | None  # the part before it on its path, counted within the dialogue
     depth: int  # the turns with text above it
-    position: int = 0
 
     @property
     def cost(self) -> int:
@@ -203,11 +201,7 @@ def cut_into_parts(dialogue: Dialogue, words: Words, longest: int, order: list[i
             end = _cut(words, start, stop, longest)
             first_token = int(words.token_start[start])
             tokens = range(first_token, min(int(words.token_end[end - 1]), first_token + longest))
-            position = 0 if parent is None else 1
-            if RUN_ON and parent is not None:
-                position = parts[parent].position + parts[parent].cost + (parts[parent].parent is None)
-                position = position if position + len(tokens) + 1 <= 512 else 1
-            parts.append(Part(turn, range(start, end), tokens, parent, depth, position))
+            parts.append(Part(turn, range(start, end), tokens, parent, depth))
             parent, start = len(parts) - 1, end
         last_part[turn] = parent
     return parts

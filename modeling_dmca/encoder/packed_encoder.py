@@ -85,7 +85,8 @@ def encode_tree(encoder: PreTrainedModel, input_ids: Tensor, layout: TreeLayout,
 
     Args:
         input_ids: [T] the comments' tokens, end to end.
-        bias: [layers, heads, relations] on the attention to each kind of key.
+        bias: [layers, heads, relations] on the attention to each kind of key; None for an encoder that has
+            learned none.
 
     Returns:
         [T + R, H] the states of those tokens, and of the R tokens that the layout recalls from earlier batches.
@@ -106,6 +107,8 @@ def encode_tree(encoder: PreTrainedModel, input_ids: Tensor, layout: TreeLayout,
         key, value = share(layer, key, value)
         return blocks(layer, query, key, value, dropout)
 
+    if bias is None:
+        bias = torch.tensor(AncestorBias.START, device=input_ids.device).expand(len(encoder.encoder.layer), 1, -1)
     blocks = BlockAttention(tree_blocks(layout.chunks, layout.encoded), bias, input_ids.device, not input_ids.is_cpu)
     return share(_FINAL, _run_layers(encoder, input_ids, layout.positions, attend))[0]
 

@@ -79,7 +79,7 @@ def test_the_shared_encoding_is_the_stock_encoders_over_a_masked_path(linker):
         batch = processor([dialogue(texts, parents)], windows="tree")
         [section] = batch["maps"].sections
         plain = copy.deepcopy(model)
-        plain.ancestor_bias = None
+        plain.ancestor_bias.forward = lambda: torch.zeros(2, 2, HIDDEN)
         shared = plain.slot_states(**batch)
         for at, part in enumerate(section.parts):
             alone = processor([dialogue([texts[each] for each in path_to(part.turn, parents)])], windows="tree")
