@@ -7,63 +7,73 @@ only as JSON and the screen only as text nodes.
 import base64
 import hashlib
 import html
-import json
-import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from numbers import Real
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from string import Template
 from typing import Any
 
-from ..cli.formats import utf8
-from ..dialogues.dialogue import InputError
+from ..dialogues.dialogue import Dialogue, InputError, Quad, Span
 from ..dialogues.dialogue_json import parse_dialogue, quad_json, turns_json
+from .counting import Tally, count_opinions
+from .files import save_file, utf8
+from .names import Names
+from .phrases import phrase
+from .report_data import data_elements
 
-DEFAULT_TITLE = "What people say"
+LANGUAGES = ("en", "zh")
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = {
-    "report": ("dom.js", "tree.js", "highlight.js", "thread.js", "tally.js", "chart.js", "report.js"),
-    "notebook": ("dom.js", "tree.js", "highlight.js", "thread.js", "notebook.js"),
-}
-_STYLES = {"report": ("thread.css", "report.css"), "notebook": ("thread.css",)}
+# A page's scripts are joined into one module, in this order.
+_THREAD = ("dom", "data", "phrases", "words", "tree", "highlight", "thread")
+_STATE = ("address", "sums", "periods", "corrections", "recount", "downloads")
+_SECTIONS = ("bars", "findings", "tables", "lists", "trend", "filters")
+_PANELS = ("editor", "review", "panel")
+_SCRIPTS = {"report": (*_THREAD, *_STATE, *_SECTIONS, *_PANELS, "report"), "notebook": (*_THREAD, "notebook")}
+_STYLES = {"report": ("thread", "report", "panel", "print"), "notebook": ("thread",)}
 
 
-def write_report(records: Iterable[Mapping[str, Any]], path: str | PathLike[str], title: str | None = None) -> None:
-    """Write one self-contained HTML file, a record at a time. A file at `path` is replaced only by a complete report.
+def write_report(
+    records: Iterable[Any],
+    path: str | PathLike[str],
+    title: str | None = None,
+    names: Names = None,
+    language: str | None = None,
+) -> None:
+    """Write the report as one self-contained HTML file. A file at `path` is replaced only by a complete report.
 
     Args:
-        records: dialogues with their quads, as `{"id", "turns", "quads"}`. Those without quads are only counted.
+        records: dialogues with their quads: `{"id", "turns", "quads"}`, or what `read_dialogues` gives for a
+            labelled file. Those whose list of quads is empty are only counted.
+        path: the file to write.
+        title: the page's heading.
+        names: the path of a names file, or a mapping from a name to its product. An empty product drops the name.
+        language: "en" or "zh", for the page's own words; by default that of most opinions.
 
     Raises:
         InputError: for a record whose quads do not fit its turns, or a path that cannot hold a file.
     """
-    with drafted_report(records, path, title):
-        pass
+    if language not in (None, *LANGUAGES):
+        raise InputError(f'language must be "en" or "zh", not {language!r}')
+    tally = count_opinions(records, names)
+    tally = replace(tally, language=language or tally.language)
+    save_file(path, b"".join(report_pieces(tally, title)))
 
 
 @contextmanager
-def drafted_report(
-    records: Iterable[Mapping[str, Any]], path: str | PathLike[str], title: str | None
-) -> Iterator[Path]:
+def drafted_report(records: Iterable[Any], path: Path, title: str | None) -> Iterator[Path]:
     """A complete report under a temporary name. It moves to `path` if the block ends without an error."""
-    target = Path(path).resolve()
-    if not target.parent.is_dir():
-        raise InputError(f"{path}: its folder does not exist")
-    if target.exists() and not target.is_file():
-        raise InputError(f"{path}: not a file; give the report a name such as report.html")
-    threads = (thread if thread["quads"] else None for thread in map(_thread, records))
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".dmca-report-") as folder:
-        draft = Path(folder, "report.html")
-        with draft.open("wb") as file:
-            file.writelines(_page("report", title or DEFAULT_TITLE, threads))
-        yield draft
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+    with tempfile.TemporaryDirectory() as folder:
+        write_report(records, Path(folder, "report.html"), title)
+        yield Path(folder, "report.html")
+        save_file(path, Path(folder, "report.html").read_bytes())
+
+
+def report_pieces(tally: Tally, title: str | None = None) -> Iterator[bytes]:
+    """The report on some counted opinions, under a heading. The same arguments always give the same bytes."""
+    return _page("report", title or phrase("title", tally.language), tally)
 
 
 @dataclass(frozen=True)
@@ -80,8 +90,12 @@ class ThreadView:
         )
 
 
-def render(dialogue: Any, quads: Iterable[Mapping[str, Any]]) -> ThreadView:
+def render(dialogue: Any, quads: Iterable[Mapping[str, Any] | Quad[Span]] | None = None) -> ThreadView:
     """Show a dialogue in a notebook, as a reply tree with its quads highlighted.
+
+    Args:
+        dialogue: in any form that the pipeline takes.
+        quads: what the pipeline found in it; by default its own labels, if it has any.
 
     Raises:
         InputError: if the dialogue is malformed or the quads are not its own.
@@ -89,43 +103,31 @@ def render(dialogue: Any, quads: Iterable[Mapping[str, Any]]) -> ThreadView:
     Example:
         >>> dmca.render(dialogue, pipe(dialogue))  # doctest: +SKIP
     """
-    parsed = parse_dialogue(dialogue, labels=False)
-    thread = _thread({"id": parsed.id, "turns": turns_json(parsed), "quads": list(quads)})
-    return ThreadView(b"".join(_page("notebook", "Conversation", [thread])).decode())
+    parsed = parse_dialogue(dialogue, labels=quads is None)
+    if quads is None:
+        quads = parsed.labels.quads if parsed.labels else []
+    records = [quad_json(parsed, quad) if isinstance(quad, Quad) else quad for quad in quads]
+    tally = count_opinions([{"id": parsed.id, "turns": turns_json(parsed), "quads": records}])
+    if not tally.dialogues:  # a report leaves out a conversation without opinions
+        tally = replace(tally, dialogues=[Dialogue(parsed.turns, parsed.id)])
+    return ThreadView(b"".join(_page("notebook", "Conversation", tally)).decode())
 
 
-def _thread(record: Mapping[str, Any]) -> dict[str, Any]:
-    """A record, checked and spelled out for the scripts. A quad without a score, as gold labels are, has None."""
-    dialogue = parse_dialogue(record)
-    if dialogue.labels is None or "quads" not in record:
-        raise InputError(f'dialogue {dialogue.id!r}: it has no "quads" to show')
-    scores = [q.get("score") for q in record["quads"] if q["target"] is not None and q["opinion"] is not None]
-    quads = []
-    for quad, score in zip(dialogue.labels.quads, scores, strict=True):
-        if score is not None and not (isinstance(score, Real) and 0 <= float(score) <= 1):
-            raise InputError(f"dialogue {dialogue.id!r}: a score is a number from 0 to 1, not {score!r}")
-        quads.append({**quad_json(dialogue, quad), "score": None if score is None else float(score)})
-    return {"id": dialogue.id, "turns": turns_json(dialogue), "quads": quads}
-
-
-def _page(kind: str, title: str, threads: Iterable[Mapping[str, Any] | None]) -> Iterator[bytes]:
+def _page(kind: str, title: str, tally: Tally) -> Iterator[bytes]:
     """The page in pieces. Its content security policy allows its own script and style, and nothing else."""
-    script, style = _assets(*_SCRIPTS[kind]), _assets(*_STYLES[kind])
+    script, style = _assets(_SCRIPTS[kind], ".js"), _assets(_STYLES[kind], ".css")
     policy = (
         f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; "
         "base-uri 'none'; form-action 'none'"
     )
-    head = Template(_assets("head.html", f"{kind}.html"))
-    yield utf8(head.substitute(title=html.escape(title), policy=policy, style=style))
-    for thread in threads:
-        # Without a "<" nothing can close the element or open a comment in it.
-        data = json.dumps(thread, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
-        yield utf8(f'<script type="application/json">{data}</script>\n')
+    head = Template(_assets(["head"], ".html"))
+    yield utf8(head.substitute(title=html.escape(title), language=tally.language, policy=policy, style=style))
+    yield from data_elements(tally)
     yield utf8(f'<script type="module">{script}</script>\n</body>\n</html>\n')
 
 
-def _assets(*names: str) -> str:
-    return "".join((_ASSETS / name).read_text(encoding="utf-8") for name in names)
+def _assets(names: Iterable[str], suffix: str) -> str:
+    return "".join((_ASSETS / f"{name}{suffix}").read_text(encoding="utf-8") for name in names)
 
 
 def _digest(source: str) -> str:

@@ -1,8 +1,9 @@
 // One conversation in a frame that takes the height of its content.
 
-const [thread] = readThreads();
-const view = document.getElementById("view");
-view.append(markLegend(), drawThread(thread, thread.quads, thread.id ?? "Conversation", TURNS_PER_UNFOLD));
+const [only] = threads;
+const card = el("article", "thread", threadHeader(only, only.quads), drawThread(only, only.quads, TURNS_PER_UNFOLD));
+const frameContent = document.body.appendChild(having(el("main", "", markLegend(), card), { id: "view" }));
 new ResizeObserver(() => {
-  if (window.frameElement) window.frameElement.style.height = `${Math.ceil(view.getBoundingClientRect().height)}px`;
-}).observe(view);
+  const height = Math.ceil(frameContent.getBoundingClientRect().height);
+  if (window.frameElement) window.frameElement.style.height = `${height}px`;
+}).observe(frameContent);

@@ -1,81 +1,132 @@
-// The report: filters, the chart, and the conversations behind the chosen count.
+// The report: a header, the filters, and the findings for the rows that pass them.
 
-const THREADS_PER_PAGE = 5;
+const [masthead, controls, content] = [el("header", "top"), el("div", "controls"), el("main")];
+const drawn = { view: null, panel: null, version: null, products: null, language: null }; // what the page now shows
 
-const byId = (id) => document.getElementById(id);
-const threads = readThreads();
-const positions = new Map(threads.map((thread, index) => [thread, index + 1]));
-const allOpinions = opinionsOf(threads);
-let picked = null; // the product whose name was clicked; typed text matches any product that contains it
-let chosen = null; // the button of the count on show
+/** All that the sections are drawn from. */
+function summarize() {
+  const rows = countedOf(filteredRows());
+  const products = productsOf(rows);
+  const span = daySpan(rows);
+  const shown = new Set(products.map((product) => product.key));
+  const isShown = (side) => shown.has(side.product);
+  const isWanted = (sides) => (view.getAll("product").length > 1 ? sides.every(isShown) : sides.some(isShown));
+  return {
+    rows,
+    products,
+    span,
+    unit: span && unitFor(span),
+    praise: topics(rows, "praise"),
+    complaint: topics(rows, "complaint"),
+    duels: view.has("sentiment") ? [] : duelsOf(filteredRows(true)).filter(isWanted),
+    hasShares: !view.has("sentiment"), // of one sentiment, a share says nothing
+  };
+}
 
-function filtered() {
-  const [product, aspect] = ["product", "aspect"].map((id) => spellingKey(byId(id).value));
-  const sentiments = new Set(Object.keys(SENTIMENTS).filter((key) => byId(key).checked));
-  const minimum = byId("score").valueAsNumber;
-  return allOpinions.filter(
-    (opinion) =>
-      (picked ? opinion.product === picked : opinion.product.key.includes(product)) &&
-      opinion.aspect.key.includes(aspect) &&
-      sentiments.has(opinion.quad.sentiment) &&
-      (opinion.quad.score ?? 1) >= minimum,
+function drawMasthead(all) {
+  const products = new Set(all.map((row) => row.product));
+  products.delete(UNNAMED);
+  const summary = words("summary", {
+    opinions: amount(all.length, "opinion"),
+    products: amount(products.size, "product"),
+    comments: amount(about.comments, "comment"),
+    conversations: amount(about.conversations, "conversation"),
+  });
+  const span = daySpan(all);
+  const dates = span && el("p", "", [...new Set(span)].map((day) => dateName(day)).join(" – "));
+  const tools = el(
+    "nav",
+    "tools",
+    button("plain", () => downloadOpinions(selectedRows({})), words("csv")),
+    button("plain", () => print(), words("print")),
+    link("plain", address({ panel: "corrections" }), words("corrections")),
+    having(link("plain", address({ lang: language === "en" ? "zh" : "en" }), words("otherLanguage")), { id: "lang" }),
   );
+  const lines = el("div", "extent", having(el("p", "", summary), { id: "summary" }), dates);
+  fill(masthead, el("div", "", el("h1", "", typed(document.title)), lines), tools);
 }
 
-function update() {
-  const opinions = filtered();
-  const nothing = allOpinions.length ? "No opinion matches these filters." : "No opinions were found.";
-  byId("minimum").value = byId("score").valueAsNumber.toFixed(2);
-  byId("chart").replaceChildren(
-    ...(opinions.length ? drawChart(opinions, byId("order").value, { select, pick }) : [el("p", "nothing", nothing)]),
-  );
-  chosen = null;
-  showEvidence([opinions.length < allOpinions.length ? "All matching opinions" : "All opinions"], opinions);
+/** For chosen products, their names and the way back. */
+function chosenHeading() {
+  const chosen = view.getAll("product");
+  if (!chosen.length) return null;
+  const title = chosen.length > 1 ? words("sideBySide") : typed(productName(chosen[0]));
+  const back = link("back", address({ product: null }), `← ${words("allProducts")}`);
+  return having(el("div", "", back, el("h2", "", title)), { id: "chosen" });
 }
 
-function pick(product) {
-  picked = product;
-  byId("product").value = product.label;
-  update();
-  byId("chart").querySelector(".whole").focus();
+function methodSection() {
+  const scored = allRows().some((row) => row.quad.score < 1);
+  const corrected = corrections.names.size + corrections.quads.size > 0;
+  const notes = ["methodLinks", "methodCounts", "methodShares", scored && "scoreHelp", corrected && "corrected"];
+  return section("method", "method", notes.filter(Boolean).map((key) => note(words(key))));
 }
 
-function select(path, opinions, count) {
-  chosen?.removeAttribute("aria-current");
-  chosen = count;
-  chosen.setAttribute("aria-current", "true");
-  showEvidence(path, opinions);
-  byId("evidence").focus({ preventScroll: true });
-  byId("selection").scrollIntoView({ block: "nearest" });
+function sections(shown) {
+  const themes = themesSection(shown);
+  const isComparison = view.getAll("product").length > 1;
+  return [
+    findingsSection(shown),
+    el("div", "pair", productsSection(shown), duelsSection(shown)),
+    isComparison && themes,
+    el("div", "pair", topicsSection(shown, "complaint"), topicsSection(shown, "praise")),
+    trendSection(shown),
+    !isComparison && themes,
+    likedSection(shown),
+    methodSection(),
+  ];
 }
 
-/** Conversations with the most of `opinions` come first. */
-function showEvidence(path, opinions) {
-  const groups = ranked(opinions, "thread");
-  const card = ({ name: thread, opinions: own }) =>
-    drawThread(thread, own.map(({ quad }) => quad), thread.id ?? `Conversation ${number(positions.get(thread))}`);
-  byId("selection").replaceChildren(...path.flatMap((step) => [" › ", el("bdi", "", step)]).slice(1));
-  byId("found").textContent = `${plural(opinions.length, "opinion")} in ${plural(groups.length, "conversation")}`;
-  byId("threads").replaceChildren(paged(groups, THREADS_PER_PAGE, "Conversations", (page) => page.map(card)));
-  byId("evidence").scrollTop = 0;
+function drawPage() {
+  const all = countedOf(allRows());
+  const shown = summarize();
+  const nothing = el("p", "card nothing", words(all.length ? "noMatch" : "noOpinions"));
+  document.documentElement.lang = language;
+  drawMasthead(all);
+  drawFilters();
+  fill(content, chosenHeading(), filterLine(shown.rows.length, all.length), shown.rows.length ? sections(shown) : nothing);
 }
 
-byId("summary").textContent =
-  `${plural(allOpinions.length, "opinion")} about ${plural(ranked(allOpinions, "product").length, "product")}, ` +
-  `from ${plural(threads.length, "conversation")}`;
-byId("found").after(markLegend());
-byId("filters").onsubmit = (event) => event.preventDefault();
-byId("filters").oninput = (event) => {
-  if (event.target.id === "product") picked = null;
-  update();
-};
-byId("clear").onclick = () => {
-  byId("filters").reset();
-  picked = null;
-  update();
-};
-byId("skip").onclick = () => byId("evidence").focus();
-byId("evidence").onkeydown = (event) => {
-  if (event.key === "Escape") (chosen?.isConnected ? chosen : byId("product")).focus();
-};
-update();
+/** The bar is built again only when its words or choices change, so that typing and tabbing in it go on undisturbed. */
+function drawFilters() {
+  if (drawn.language !== language || drawn.version !== corrections.version) fill(controls, filterBar());
+  drawn.language = language;
+  showFilterValues();
+}
+
+/** After a redraw, gives the keyboard back to the element that stands where `before` did, or else to the content. */
+function restoreFocus(before) {
+  if (before === document.body || before.isConnected) return;
+  const hash = before.getAttribute("href");
+  const twin = byId(before.id) ?? [...document.links].find((node) => node.getAttribute("href") === hash);
+  (twin ?? content).focus({ preventScroll: true });
+}
+
+/** Brings the page up to date with the address and the corrections. */
+function draw() {
+  readAddress();
+  const isNewView = drawn.view !== view.toString();
+  if (isNewView || drawn.panel !== panelView.toString()) drawPanel();
+  drawn.panel = panelView.toString();
+  // Behind an open panel, corrections wait until it closes.
+  if (!isNewView && (panel.open || drawn.version === corrections.version)) return;
+
+  const focused = document.activeElement;
+  const products = JSON.stringify(view.getAll("product"));
+  drawPage();
+  restoreFocus(focused);
+  if (drawn.products !== null && drawn.products !== products) scrollTo(0, 0);
+  having(drawn, { view: view.toString(), version: corrections.version, products });
+}
+
+content.tabIndex = -1;
+document.body.append(masthead, controls, content, panel);
+addEventListener("popstate", draw);
+addEventListener("storage", (event) => {
+  if (event.key !== STORAGE_KEY) return;
+  loadCorrections(); // made in another tab, and would otherwise be overwritten by the next one made here
+  drawn.panel = null;
+  draw();
+});
+loadCorrections();
+draw();

@@ -3,40 +3,49 @@
 const QUADS_PER_PAGE = 20;
 const TURNS_PER_UNFOLD = 30;
 
-/** A card for `thread` that shows `quads`, a page at a time. Its first `open` turns are shown, relevant or not. */
-function drawThread(thread, quads, name, open = 0) {
+/** The top of a conversation's card. */
+function threadHeader(thread, quads, ...tools) {
+  const comments = thread.turns.filter((turn) => !turn.topic).length;
+  const size = `${amount(comments, "comment")} · ${amount(quads.length, "opinion")}`;
+  return el("header", "", el("h3", "", typed(threadName(thread))), el("span", "note", size), tools);
+}
+
+/** The tree of `thread` with `quads`, a page of them at a time. Its first `open` turns are shown, relevant or not. */
+function drawThread(thread, quads, open = 0) {
   const order = readingOrder(thread.turns);
   const place = new Map(order.map((index, position) => [index, position]));
   const sorted = quads.toSorted(
     (a, b) => place.get(a.opinion.turn) - place.get(b.opinion.turn) || a.opinion.start - b.opinion.start,
   );
-  const size = `${plural(thread.turns.length, "comment")} · ${plural(quads.length, "opinion")}`;
-  return el(
-    "article",
-    "thread",
-    el("header", "", el("h3", "", name), el("span", "note", size)),
-    paged(sorted, QUADS_PER_PAGE, "Opinions", (page) => {
-      const wanted = relevantTurns(thread.turns, page);
-      if (page[0] === sorted[0]) order.slice(0, open).forEach((index) => wanted.add(index));
-      return [new TreeView(thread.turns, order, page, wanted).node];
-    }),
-  );
+  return paged(sorted, QUADS_PER_PAGE, (page) => {
+    const wanted = new Set(page[0] === sorted[0] ? order.slice(0, open) : []);
+    return new TreeView(thread, order, wanted).show(page);
+  });
 }
 
 /** The rows of a tree under a layer of lines. One quad is active: its spans are outlined and joined. */
 class TreeView {
-  constructor(turns, order, quads, wanted) {
-    Object.assign(this, { turns, order, quads, wanted });
-    this.spans = groupBy(
-      quads.flatMap((quad) => ROLES.filter((role) => quad[role]).map((role) => ({ ...quad[role], role, quad }))),
-      (span) => span.turn,
-    );
-    this.active = quads.find((quad) => ROLES.some((role) => quad[role] && quad[role].turn !== quad.opinion.turn));
+  whole = false; // whether long comments are left unfolded
+
+  /** `order` is the thread's reading order, and `wanted` the turns to show besides those that the quads need. */
+  constructor(thread, order, wanted) {
+    having(this, { thread, turns: thread.turns, order, wanted });
     this.lines = svg("svg", { class: "lines", "aria-hidden": true });
     this.list = el("div");
     this.node = el("div", "tree", this.lines, this.list);
-    this.drawRows();
     new ResizeObserver(() => this.drawLines()).observe(this.node);
+  }
+
+  show(quads) {
+    const spans = quads.flatMap((quad) =>
+      ROLES.filter((role) => quad[role]).map((role) => ({ ...quad[role], role, quad })),
+    );
+    this.spans = groupBy(spans, (span) => span.turn);
+    this.rivals = new Map(this.thread.rows.map((row) => [row.quad, row.rivals]));
+    this.active = spans.find((span) => span.turn !== span.quad.opinion.turn)?.quad;
+    for (const index of relevantTurns(this.turns, quads)) this.wanted.add(index);
+    this.drawRows();
+    return this.node;
   }
 
   drawRows() {
@@ -58,47 +67,44 @@ class TreeView {
       this.drawRows();
       this.rows.find((row) => row.index === next[0]).node.focus({ preventScroll: true });
     };
-    const part = next.length < folded.length ? `${next.length} of ` : "";
-    return el("div", "folded", button("fold", unfold, `Show ${part}${plural(folded.length, "more comment")}`));
+    const phrase = next.length < folded.length ? "unfoldPart" : "unfold";
+    const label = words(phrase, { n: next.length, comments: amount(folded.length, "comment") });
+    return el("div", "folded", button("fold", unfold, label));
   }
 
   drawTurn(index) {
-    const { text, speaker, reply_to: parent, id } = this.turns[index];
+    const turn = this.turns[index];
     const spans = this.spans.get(index) ?? [];
-    const { paragraph, marks } = highlight(text, spans);
+    const { paragraph, marks } = highlight(turn.text, spans, this.whole);
     for (const mark of marks) {
       const quads = [...new Set(mark.spans.map((span) => span.quad))];
       mark.node.onclick = () => this.activate(quads[(quads.indexOf(this.active) + 1) % quads.length]);
       this.marks.push(mark);
     }
-    const byline = el(
-      "p",
-      "byline",
-      speaker ? el("bdi", "speaker", speaker) : null,
-      el("span", "", parent === null ? `#${index}` : `#${index}, reply to #${parent}`),
-      id === undefined ? null : el("bdi", "", `id ${id}`),
-    );
     const chips = spans.filter((span) => span.role === "opinion").map((span) => this.drawChip(span.quad));
-    const body = text.trim() ? paragraph : el("p", "note", "(no text)");
-    const node = el("div", spans.length ? "turn" : "turn context", el("span", "dot"), byline, body, ...chips);
+    const body = turn.text.trim() ? paragraph : note(words("noText"));
+    const node = el("div", spans.length ? "turn" : "turn context", el("span", "dot"), byline(turn, index), body, chips);
     node.dataset.turn = index;
     node.tabIndex = -1;
     return node;
   }
 
   drawChip(quad) {
-    const { sign, name } = SENTIMENTS[quad.sentiment];
     const activate = () => this.activate(quad);
+    const text = (span) => typed(textOf(this.thread, span));
+    const rivals = (this.rivals.get(quad) ?? []).map(productName).join(", ");
+    const score = having(el("span", "note score", shownScore(quad).toFixed(2)), { title: words("scoreHelp") });
     const chip = button(
       `chip ${quad.sentiment}`,
       activate,
-      el("b", "", `${sign} ${name}`),
-      el("bdi", "", quad.target.text),
+      el("b", "", sentimentName(quad.sentiment)),
+      quad.target ? text(quad.target) : el("i", "", productName(UNNAMED)),
+      quad.aspect && ["›", text(quad.aspect)],
       "›",
-      el("bdi", "", quad.aspect?.text ?? OVERALL),
-      "›",
-      el("bdi", "", quad.opinion.text),
-      quad.score === null ? null : Object.assign(el("span", "note", quad.score.toFixed(2)), { title: "Score" }),
+      text(quad.opinion),
+      rivals ? el("span", "note", say(quad.sentiment === "pos" ? "beats" : "losesTo", { rival: typed(rivals) })) : null,
+      quad.theme && el("span", "tag", typed(themeName(quad.theme))),
+      quad.score < 1 && score,
     );
     chip.onfocus = chip.onpointerenter = activate;
     this.chips.set(quad, chip);
@@ -136,6 +142,19 @@ class TreeView {
     }
     this.lines.replaceChildren(...branches, ...links);
   }
+}
+
+function byline(turn, index) {
+  const place = turn.reply_to === null ? `#${index}` : words("replyTo", { turn: index, parent: turn.reply_to });
+  const details = [
+    turn.day && dateName(turn.day),
+    turn.likes && amount(turn.likes, "like"),
+    place,
+    turn.id && `id ${turn.id}`,
+    ...Object.entries(turn.metadata ?? {}).map(([column, value]) => `${column}: ${value}`),
+  ];
+  const author = turn.topic ? words("topic") : turn.speaker;
+  return el("p", "byline", author ? el("bdi", "speaker", author) : null, details.filter(Boolean).map(typed));
 }
 
 function svg(tag, attributes) {
