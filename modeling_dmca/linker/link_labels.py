@@ -22,7 +22,6 @@ from .tagger import ASPECT, OPINION, TARGET, Mentions, Tags
 
 _SCALE = 0.05
 _LOWEST_TAUGHT = 0.05  # a teacher teaches boundaries around the words that are this likely to be in a mention
-_INSIDE_WEIGHT, _THEME_WEIGHT = 1.0, 0.5
 
 
 @dataclass
@@ -43,7 +42,7 @@ class TagTargets:
     def losses(self, tags: Tags, sections: int) -> Losses:
         inside = functional.binary_cross_entropy_with_logits(tags.inside, self.inside, reduction="sum")
         boundary = -(tags.boundaries(self.words, self.roles) * self.boundaries).sum()
-        return {"mention": _SCALE / sections * (_INSIDE_WEIGHT * inside + boundary)}
+        return {"mention": _SCALE / sections * (inside + boundary)}
 
 
 @dataclass
@@ -86,7 +85,7 @@ class LinkTargets:
         losses = {
             "link": real + 0.5 * (right - links.best @ self.best - links.meant @ self.meant),
             "sentiment": -(links.sentiment.log_softmax(1) * self.sentiment).sum(),
-            "theme": -_THEME_WEIGHT * (links.theme.log_softmax(1) * self.theme).sum(),
+            "theme": -(links.theme.log_softmax(1) * self.theme).sum(),
         }
         return {stage: _SCALE / sections * loss for stage, loss in losses.items()}
 

@@ -1,11 +1,11 @@
-# XLM-R large under the quad scorer, which default.yaml trains first and then distils. It is too slow to ship.
-output_dir: runs/teacher
+# XLM-R large under the quad scorer, which diaasq.yaml trains first and then distils. It is too slow to ship.
+output_dir: runs/diaasq-teacher
 encoder: FacebookAI/xlm-roberta-large
 encoder_options: {attention_probs_dropout_prob: 0.0}
 train: [diaasq:zh, diaasq:en, examples/data/products_en.jsonl, examples/data/products_zh.jsonl]
 valid: [diaasq:zh, diaasq:en]
 
-quad_scorer: true
+head: scorer
 windows: threads
 zeta: 0.5
 sampled_windows: 0
