@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from huggingface_hub import EvalResult, ModelCard, ModelCardData
+from huggingface_hub import CardData, EvalResult, ModelCard, ModelCardData
 
-from ..checkpoints.hub_folder import TASK
+from ..checkpoints.remote_code import TASK
 from ..modeling_dmca.modeling_dmca import DMCAForQuadExtraction
 from .arguments import DMCATrainingArguments
 from .findings import Scores
@@ -91,9 +91,10 @@ def write_card(
     model: DMCAForQuadExtraction,
     args: DMCATrainingArguments,
     run: RunRecord,
+    /,
     data: str | None = None,
     limits: str = "",
-    metadata: Mapping[str, Any] | None = None,
+    **metadata: Any,
 ) -> str:
     """The text of a trained model's card.
 
@@ -129,14 +130,14 @@ def write_card(
         words=model.config.max_span_words,
         limits=limits,
     )
-    return str(ModelCard(f"---\n{ModelCardData(**header | dict(metadata or {})).to_yaml()}\n---\n\n{text}"))
+    return str(ModelCard(f"---\n{ModelCardData(**header | metadata).to_yaml()}\n---\n\n{text}"))
 
 
-def _base_model(model: DMCAForQuadExtraction, earlier: ModelCardData | None) -> Any:
+def _base_model(model: DMCAForQuadExtraction, earlier: CardData | None) -> Any:
     """The Hub id that the model was loaded from. A local path is not published: its own card's base stands in."""
     if model.name_or_path and not Path(model.name_or_path).exists():
         return model.name_or_path
-    return None if earlier is None else earlier.base_model
+    return None if earlier is None else earlier.get("base_model")
 
 
 def _recipe(model: DMCAForQuadExtraction, args: DMCATrainingArguments, run: RunRecord) -> dict[str, Any]:

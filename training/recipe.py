@@ -11,14 +11,13 @@ import torch
 from huggingface_hub.errors import StrictDataclassError
 from transformers import set_seed
 
-from ..checkpoints.hub_folder import CARD_NAME
 from ..checkpoints.shipped import resolve_model
 from ..configuration_dmca import DMCAConfig
 from ..dialogues.dialogue import Dialogue, InputError
 from ..modeling_dmca.modeling_dmca import DMCAForQuadExtraction
 from ..processing_dmca.processing_dmca import DMCAProcessor
 from .arguments import DMCATrainingArguments
-from .metrics_file import over_seeds, write_metrics
+from .metrics_file import METRICS_NAME, over_seeds, write_metrics
 from .recipe_file import read_options
 from .run_folder import DELTA_FOLDER, MODEL_FOLDER, claim_folder, run_digest
 from .sources import Folders, parse_sources, read_named_sets, read_training_set
@@ -189,7 +188,7 @@ def _train_teacher(path: str, options: dict[str, Any], folder: Path) -> str:
     """Run, or resume, a teacher's own recipe in `folder`, and return its model."""
     shared = {key: options[key] for key in _SHARED_WITH_TEACHER if key in options}
     own = read_options(path) | shared | {"output_dir": str(folder)}
-    if (folder / MODEL_FOLDER / CARD_NAME).exists():  # the file that is written last
+    if (folder / METRICS_NAME).exists():  # the file that is written last
         _plan(own)  # refuses the result of another recipe
     else:
         _run(own)[0].accelerator.wait_for_everyone()

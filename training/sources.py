@@ -67,11 +67,12 @@ def parse_sources(value: Any, key: str) -> list[Source]:
 
 
 def _parse_source(entry: Any, key: str) -> Source:
-    options = dict(entry) if isinstance(entry, Mapping) else {"path": entry}
+    options: dict[str, Any] = dict(entry) if isinstance(entry, Mapping) else {"path": entry}
     allowed = [field.name for field in fields(Source)]
     if not isinstance(options.get("path"), str | Path) or not set(options) <= set(allowed):
         raise InputError(f"{key}: a source is a name, or a mapping with a path, unnamed and repeat; not {entry!r}")
-    source = Source(**options | {"path": str(options["path"])})
+    options["path"] = str(options["path"])
+    source = Source(**options)
     if not isinstance(source.unnamed, bool):
         raise InputError(f"{key}: unnamed is true or false, not {source.unnamed!r}")
     if type(source.repeat) is not int or source.repeat < 1:

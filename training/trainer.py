@@ -7,14 +7,11 @@ from typing import Any
 
 import torch
 from accelerate.utils import gather_object
-from safetensors.torch import save_file
 from torch import Tensor
-from transformers import EvalPrediction, Trainer, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
+from transformers import EvalPrediction, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 from transformers.trainer_utils import PredictionOutput
-from transformers.utils import PROCESSOR_NAME, SAFE_WEIGHTS_NAME
 
-from ..checkpoints.delta import save_delta, save_tokenizer
-from ..checkpoints.hub_folder import CARD_NAME, model_card, save_folder
+from ..checkpoints.delta import save_delta_folder
 from ..dialogues.dialogue import Annotation, Dialogue, Span
 from ..dialogues.dialogue_json import parse_dialogue, quads_json
 from ..extraction import annotate
@@ -23,12 +20,13 @@ from ..processing_dmca.processing_dmca import DMCAProcessor
 from .calibrating import calibrate
 from .distillation import Teacher
 from .examples import TrainingExamples
-from .findings import LOWEST_SCORE, Findings, enough_to_calibrate
+from .findings import LOWEST_SCORE, Findings, Scores, enough_to_calibrate
 from .low_rank import Delta, LowRankTuning
 from .matching import gold_labels
 from .model_card import RunRecord, write_card
 from .optimizing import check_finite, check_own_optimizer, parameter_groups
 from .run_folder import finished_checkpoints, load_mean_of_checkpoints, trained_tensors
+from .saving_trainer import SavingTrainer
 from .trainer_inputs import choose_themes, named_sets, own_arguments, refuse_unusable, trainable_model
 
 
@@ -40,7 +38,7 @@ class _FollowEpoch(TrainerCallback):
         self.examples.set_epoch(int(state.epoch or 0))
 
 
-class DMCATrainer(Trainer):
+class DMCATrainer(SavingTrainer):
     """Trains with the head's losses, logs each of them, and scores quads on the evaluation sets.
 
     Args:
@@ -57,9 +55,6 @@ class DMCATrainer(Trainer):
         >>> trainer.train()
         >>> trainer.save_model("my-model")
     """
-
-    args: Any
-    model: Any
 
     def __init__(
         self,
@@ -96,7 +91,7 @@ class DMCATrainer(Trainer):
         self.examples.report(self.model.config.max_span_words)
         self.train_dataset, self.data_collator = self.examples, self.examples.collate
         self.add_callback(_FollowEpoch(self.examples))
-        self.record = RunRecord(len({id(each) for each in self._dialogues}), model_card(self.model))
+        self.record = RunRecord(len({id(each) for each in self._dialogues}), self.model.card)
 
     def call_model_init(self, trial: Any = None) -> Any:
         model = self._adopt(super().call_model_init(trial))
@@ -107,6 +102,7 @@ class DMCATrainer(Trainer):
     def _adopt(self, given: Any) -> DMCAForQuadExtraction:
         """Make a model ready for training, and load its teacher."""
         model = trainable_model(given, self.args)
+        model.processor = self.processor
         self._teacher: Teacher | None = None
         if self.args.teacher:
             self._teacher = Teacher(self.args.teacher, model, self.processor, exact=not self.args.bf16)
@@ -140,13 +136,12 @@ class DMCATrainer(Trainer):
             self._delta = Delta.of(self.model) if self._tuning else None
         finally:
             self._end_tuning()
-        self.calibrate()
-        self.create_model_card(**card or {})
+        self.record.scores = self.calibrate() or self.find(self.eval_sets).scores()
+        self.model.card = write_card(self.model, self.args, self.record, **card or {})
         self.accelerator.unwrap_model(self.model, keep_fp32_wrapper=False).eval()
         return output
 
     def _begin_tuning(self, model: DMCAForQuadExtraction) -> None:
-        self.record.scores = {}
         if self._teacher and not self._teacher.read:
             sections = [item.section for item in self.examples.items]
             self._teacher.prepare(model, sections, reads_on=bool(self.examples.variations))
@@ -241,59 +236,30 @@ class DMCATrainer(Trainer):
         dialogues = [parse_dialogue(record, labels=False) for record in test_dataset]
         return PredictionOutput(_quads(dialogues, self.annotate(dialogues)), None, None)
 
-    def calibrate(self) -> None:
-        """Fit the head's calibration and threshold to all evaluation sets together, if they are large enough."""
-        if self.model.head.calibrated and enough_to_calibrate(self.eval_sets):
-            config = self.model.config
-            result = calibrate(config, lambda lowest: self.find(self.eval_sets, lowest), self.args.tune_threshold)
-            self.record.scores = result.findings.scores()
-            self.log({"threshold": config.threshold, "calibration_error": result.error})
+    def calibrate(self) -> dict[str, Scores] | None:
+        """Fit the head's calibration and threshold to all evaluation sets together, and return the sets' new scores.
+
+        Returns None, and changes nothing, if the sets are too small or the head has no calibration.
+        """
+        if not (self.model.head.calibrated and enough_to_calibrate(self.eval_sets)):
+            return None
+        config = self.model.config
+        result = calibrate(config, lambda lowest: self.find(self.eval_sets, lowest), self.args.tune_threshold)
+        self.log({"threshold": config.threshold, "calibration_error": result.error})
+        return result.findings.scores()
 
     def create_model_card(self, data: str | None = None, limits: str = "", **metadata: Any) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
-        """Give the model its card. `data` and `limits` are Markdown; `metadata` joins the card's YAML header."""
-        self.record.scores = self.record.scores or self.find(self.eval_sets).scores()
-        self.model.card = write_card(self.model, self.args, self.record, data, limits, metadata)
-
-    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
-        """Write a complete model folder. A checkpoint holds only the trained tensors, in full precision."""
-        folder = Path(output_dir or self.args.output_dir)
-        if _internal_call:
-            check_finite(trained_tensors(self.model).values(), self.state.global_step)
-        if self.args.should_save:
-            folder.mkdir(parents=True, exist_ok=True)
-            if _internal_call:
-                save_file(trained_tensors(self.model), folder / SAFE_WEIGHTS_NAME, {"format": "pt"})
-            else:
-                save_folder(self.model, self.processor, folder)
-        if self.args.push_to_hub and not _internal_call:
-            self.push_to_hub()
+        """Score the model and give it its card. `data` and `limits` are Markdown; `metadata` joins the YAML header."""
+        self.record.scores = self.find(self.eval_sets).scores()
+        self.model.card = write_card(self.model, self.args, self.record, data, limits, **metadata)
 
     def save_delta(self, output_dir: str | Path, base_encoder: str) -> None:
         """After low-rank training from `base_encoder`, write a small folder that is merged into it on load."""
         if self._delta is None:
             raise ValueError("there is a delta only after training with a rank above 0")
         if self.args.should_save:
-            folder = Path(output_dir)
-            save_delta(folder, self.model.config, self._delta.tensors, self._delta.base_fingerprint, base_encoder)
-            self.processor.to_json_file(folder / PROCESSOR_NAME)
-            save_tokenizer(self.processor.tokenizer, folder)
-            (folder / CARD_NAME).write_text(self.model.card, encoding="utf-8")
-
-    def push_to_hub(self, commit_message: str | None = None, **options: Any) -> Any:  # pyright: ignore[reportIncompatibleMethodOverride]
-        """Upload a complete model folder to `hub_model_id`."""
-        if self.args.should_save:
-            repo_id = self.args.hub_model_id or Path(self.args.output_dir).absolute().name
-            options = {"private": self.args.hub_private_repo, "token": self.args.hub_token, **options}
-            return self.model.push_to_hub(repo_id, self.processor, commit_message=commit_message, **options)
-        return None
-
-    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
-        """A checkpoint is no model by itself, so only the finished model is uploaded."""
-
-    def _issue_warnings_after_load(self, load_result: Any) -> None:
-        """Frozen tensors are absent from a checkpoint by design; any other difference means another recipe."""
-        if load_result.unexpected_keys or trained_tensors(self.model).keys() & set(load_result.missing_keys):
-            raise ValueError("the checkpoint is of a different model or rank; use another output_dir")
+            tensors, fingerprint = self._delta.tensors, self._delta.base_fingerprint
+            save_delta_folder(Path(output_dir), self.model, self.processor, tensors, fingerprint, base_encoder)
 
 
 def _quads(dialogues: list[Dialogue], annotations: list[Annotation[Span]]) -> Any:

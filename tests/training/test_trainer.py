@@ -109,7 +109,7 @@ def test_a_delta_refuses_another_base(recipe, tmp_path, encoders):
     assert isinstance(AutoModel.from_pretrained(tmp_path / "run/delta"), dmca.DMCAForQuadExtraction)
     weights = {name: tensor * 1.1 for name, tensor in load_file(base / "model.safetensors").items()}
     save_file(weights, base / "model.safetensors")
-    with pytest.raises(ValueError, match="other weights"):
+    with pytest.raises(ValueError, match="were replaced"):
         AutoModel.from_pretrained(tmp_path / "run/delta")
 
 
