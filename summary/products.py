@@ -104,6 +104,8 @@ def product_name(spellings: Mapping[str, int]) -> str:
     names = list(by_spelling(spellings).values())
     most = max(name.total() for name in names)
     usual = [commonest(name) for name in names if 4 * name.total() >= most]
+    if not any(text[0].isalpha() for text in usual):
+        usual = list(map(commonest, names))  # 08 tells a reader less than 领克08, however rare that is
     return min(usual, key=lambda text: (-len(text), text))
 
 

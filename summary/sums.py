@@ -6,7 +6,8 @@ from datetime import date, timedelta
 from typing import Any, TypeVar
 
 from .counting import Opinion, Tally
-from .rows import SEPARATOR, context, quad_row
+from .quotes import QUOTES, prominence, quote, quotes
+from .rows import SEPARATOR, quad_row
 from .shares import wilson_interval
 from .spelling import one_line
 from .wording import UNNAMED
@@ -14,8 +15,6 @@ from .wording import UNNAMED
 Row = dict[str, Any]
 K = TypeVar("K", bound=Hashable)
 
-QUOTES = 3
-QUOTE_REACH = 70  # characters on each side of the opinion
 MOST_LISTED = 5  # aspects or spellings in one cell
 MOST_LIKED = 100  # rows of complaints, and as many of praise
 PERIODS = {"day": 31, "week": 183, "month": 5 * 366}  # the longest span, in days, that each is used for
@@ -60,18 +59,18 @@ def verdict_rows(tally: Tally, kind: str) -> list[Row]:
         likes = [opinion.turn.likes for opinion in own if opinion.turn.likes is not None]
         row = {"product": _shown(product), "theme": theme, "people": len(own), "aspects": _aspects(own)}
         row["likes"] = sum(likes) if likes else None
-        for number, quote in enumerate(_quotes(own), 1):
-            row[f"quote_{number}"] = quote
+        for number, text in enumerate(quotes(own), 1):
+            row[f"quote_{number}"] = text
         rows.append(row)
     return rows
 
 
 def most_liked_rows(tally: Tally) -> list[Row]:
     rows = []
-    liked = sorted((opinion for opinion in tally.counted if opinion.turn.likes), key=_prominence)
+    liked = sorted((opinion for opinion in tally.counted if opinion.turn.likes), key=prominence)
     for kind in ("complaint", "praise"):
         for opinion in [opinion for opinion in liked if opinion.kind == kind][:MOST_LIKED]:
-            row = {"kind": kind, "likes": opinion.turn.likes, "time": opinion.turn.time, "quote": _quote(opinion)}
+            row = {"kind": kind, "likes": opinion.turn.likes, "time": opinion.turn.time, "quote": quote(opinion)}
             rows.append({**row, "product": _shown(opinion.product), "theme": opinion.theme})
     return rows
 
@@ -83,7 +82,7 @@ def comparison_rows(tally: Tally) -> list[Row]:
             wins[opinion.product, loser, opinion.theme].append(opinion)
     rows = []
     for (winner, loser, theme), own in wins.items():
-        row = {"winner": _shown(winner), "loser": _shown(loser), "theme": theme, "quote": _quotes(own)[0]}
+        row = {"winner": _shown(winner), "loser": _shown(loser), "theme": theme, "quote": quotes(own)[0]}
         rows.append({**row, "people": len(own), "people_against": len(wins.get((loser, winner, theme), []))})
     return sorted(rows, key=lambda row: (-row["people"], row["winner"], row["loser"], row["theme"]))
 
@@ -212,28 +211,3 @@ def _listed(uses: Counter[str]) -> str | None:
 
 def _aspects(opinions: Iterable[Opinion]) -> str | None:
     return _listed(Counter(opinion.aspect for opinion in opinions if opinion.aspect))
-
-
-def _prominence(opinion: Opinion) -> tuple[int, float]:
-    return -(opinion.turn.likes or 0), -opinion.quad.score
-
-
-def _quote(opinion: Opinion) -> str:
-    return one_line(context(opinion.dialogue, opinion.quad.opinion, QUOTE_REACH))
-
-
-def _quotes(opinions: Sequence[Opinion]) -> list[str]:
-    """The most liked, or else the surest, quote on each of the commonest aspects; then the next most liked."""
-    ranked = sorted(opinions, key=_prominence)
-    best: dict[str | None, Opinion] = {}
-    for opinion in ranked:
-        best.setdefault(opinion.aspect, opinion)
-    aspects = Counter(opinion.aspect for opinion in ranked)
-    quotes: list[str] = []
-    for opinion in [best[aspect] for aspect, _ in aspects.most_common(QUOTES)] + ranked:
-        quote = _quote(opinion)
-        if quote not in quotes:
-            quotes.append(quote)
-        if len(quotes) == QUOTES:
-            break
-    return quotes

@@ -143,7 +143,7 @@ def _frame(rows: Iterable[sums.Row], columns: Sequence[str], as_text: Iterable[s
         elif kind == "period":
             series[column] = pd.Series(values, dtype="datetime64[s]")
         else:
-            series[_whole_text(column)] = pd.Series(map(_whole_text, values), dtype="string")
+            series[utf8(column).decode()] = _text_series(values)
     return pd.DataFrame(series)
 
 
@@ -154,6 +154,8 @@ def _number_type(values: list[int | None]) -> str:
     return "Int64" if None in values else "int64"
 
 
-def _whole_text(text: str | None) -> str | None:
-    """A frame cannot hold half an emoji."""
-    return text if text is None or text.isascii() else utf8(text).decode()
+def _text_series(values: list[str | None]) -> pd.Series:
+    try:
+        return pd.Series(values, dtype="string[pyarrow]")
+    except UnicodeEncodeError:  # half an emoji
+        return pd.Series([text and utf8(text).decode() for text in values], dtype="string[pyarrow]")

@@ -29,7 +29,12 @@ OPINION_COLUMNS = (
 _PRODUCT_COLUMNS = ("product", "winner", "loser", "rivals")
 _PROSE_COLUMNS = ("spellings", "aspects", "quote", "quote_1", "quote_2", "quote_3", "context")
 _COLOURS = {"positive": "#2A7AB0", "negative": "#D9622B", "other": "#A6A6A6"}  # apart for the colour-blind too
-_TEXT_WIDTH = 110  # of the overview's column, in Latin characters
+_NUMBER_FORMATS = {"score": "0.00", **dict.fromkeys(SHARES, "0%")}
+_PERIOD_FORMATS = {"month": "yyyy-mm", "year": "yyyy"}
+# Widths are in Latin characters, and heights in points.
+_TEXT_WIDTH = 110
+_PROSE_WIDTH = 55
+_LINE_HEIGHT = 15
 
 
 def workbook_bytes(summary: "Summary", title: str | None = None) -> bytes:
@@ -71,7 +76,9 @@ class _Writer:
             lines += [("", {}), (name, heading)]
             lines += [(sentence, {"text_wrap": True}) for sentence in sentences]
         for row, (text, style) in enumerate(lines):
-            self._text(sheet, row, 0, utf8(text).decode(), style)
+            whole = utf8(text).decode()
+            self._text(sheet, row, 0, whole, style)
+            sheet.set_row(row, style.get("font_size", 0) * 1.6 or _height(whole, _TEXT_WIDTH))
 
         if len(summary.products):
             chart = self._chart("products", summary.products.head(CHARTED_PRODUCTS), "bar")
@@ -82,7 +89,7 @@ class _Writer:
             chart = self._chart("timeline", summary.timeline, "column")
             name = phrase("timeline chart", self.language, period=phrase(summary.period, self.language))
             chart.set_title({"name": name, "name_font": {"size": 12}})
-            chart.set_x_axis({"text_axis": True})
+            chart.set_x_axis({"text_axis": True, "num_format": _PERIOD_FORMATS.get(summary.period, "yyyy-mm-dd")})
             sheet.insert_chart("C2", chart, {"object_position": 3, "y_offset": 380})
 
     def table(self, name: str, table: pd.DataFrame, users: list[str]) -> None:
@@ -93,9 +100,12 @@ class _Writer:
             for index, column in enumerate(table.columns):
                 is_users = column in users
                 title = column if is_users else label(column, self.language)
-                self._text(sheet, 0, index, title, {"bold": True, "bg_color": "#E8EEF4", "bottom": 1})
+                side = "left" if table[column].dtype == "string" else "center"
+                self._text(sheet, 0, index, title, {"bold": True, "bg_color": "#E8EEF4", "bottom": 1, "align": side})
                 values = rows[column].astype(object).where(rows[column].notna(), None).tolist()
                 self._column(sheet, index, "" if is_users else column, title, values, wrap=name != "opinions")
+            if name != "opinions":
+                self._fit_rows(sheet, rows)
             sheet.freeze_panes(1, 1)
             sheet.autofilter(0, 0, len(rows), len(table.columns) - 1)
             sheet.repeat_rows(0)
@@ -104,8 +114,8 @@ class _Writer:
     def _column(self, sheet: Worksheet, index: int, column: str, title: str, values: list[Any], wrap: bool) -> None:
         is_prose = column in _PROSE_COLUMNS
         text = {"num_format": "@", "text_wrap": wrap and is_prose}  # so a name such as 007 can be edited
-        number = self._format({"num_format": "0%" if column in SHARES else "0.00" if column == "score" else "#,##0"})
-        day = self._format({"num_format": "yyyy-mm-dd"})
+        number = self._format({"num_format": _NUMBER_FORMATS.get(column, "#,##0"), "align": "right", "indent": 2})
+        day = self._format({"num_format": "yyyy-mm-dd", "align": "center"})
         plain = self._format(text)
         for row, value in enumerate(values, 1):
             if value is None:
@@ -120,8 +130,17 @@ class _Writer:
                 sheet.write_string(row, index, value.isoformat()[:10], plain)  # before Excel's calendar
 
         texts = [value for value in values[:200] if isinstance(value, str)]
-        width = max([_width(title) + 4, 11, *(min(_width(value) + 2, 60 if is_prose else 28) for value in texts)])
-        sheet.set_column(index, index, min(width, 60), plain if texts else None)
+        widest = max([10, _width(title) + 2, *map(_width, texts)])
+        sheet.set_column(index, index, _PROSE_WIDTH if is_prose else min(widest + 2, 30), plain if texts else None)
+
+    @staticmethod
+    def _fit_rows(sheet: Worksheet, table: pd.DataFrame) -> None:
+        """Make room for wrapped text, which not every program does by itself."""
+        prose = [table[column].fillna("").tolist() for column in table.columns if column in _PROSE_COLUMNS]
+        for row, texts in enumerate(zip(*prose, strict=True), 1):
+            height = _height(max(texts, key=_width), _PROSE_WIDTH)
+            if height > _LINE_HEIGHT:
+                sheet.set_row(row, height)
 
     def _worded(self, column: str, text: str) -> str:
         """A frame's text in the workbook's language."""
@@ -178,6 +197,11 @@ class _Writer:
     def _fit_to_page(sheet: Worksheet) -> None:
         sheet.set_landscape()
         sheet.fit_to_pages(1, 0)
+
+
+def _height(text: str, width: int) -> int:
+    """The height of a text that is wrapped in a column, up to the most that a row can have."""
+    return min(400, _LINE_HEIGHT * (1 + _width(text) // width))
 
 
 def _width(text: str) -> int:

@@ -1,7 +1,8 @@
 import csv
+import sys
 
 import pytest
-from threads import random_threads, says, thread
+from threads import complaint, random_threads, says, thread
 
 from dmca.dialogues.dialogue import InputError
 from dmca.summary.shares import wilson_interval
@@ -117,3 +118,26 @@ def test_wrong_arguments_are_named(tmp_path):
         summarize("quads.jsonl")
     with pytest.raises(InputError, match=r"must end in \.xlsx"):
         summarize([]).save(tmp_path / "s.xls")
+
+
+@pytest.mark.parametrize(
+    ("text", "quote"),
+    [
+        ("Bought it in May. The lid on v1.5 is flimsy, sadly! Oh well.", "The lid on v1.5 is flimsy, sadly!"),
+        ("Bought it in May.\nIt's flimsy.", "Bought it in May. It's flimsy."),
+        ("really " * 30 + "flimsy" + " indeed" * 30, "…" + "really " * 11 + "flimsy" + " indeed" * 11 + "…"),
+    ],
+)
+def test_a_quote_is_a_sentence_of_whole_words(text, quote):
+    assert summarize([complaint(text, None, "flimsy", "build")]).complaints["quote_1"][0] == quote
+
+
+@pytest.mark.parametrize("platform", ["linux", "darwin"])
+def test_a_replaced_file_keeps_its_permissions_and_leaves_no_draft(tmp_path, monkeypatch, platform):
+    summary, path = summarize(KETTLES), tmp_path / "o.csv"
+    path.touch(0o600)
+    mode = path.stat().st_mode
+    (tmp_path / ".o.csv.part").write_text("left by a killed job")
+    monkeypatch.setattr(sys, "platform", platform)
+    summary.save(path)
+    assert list(tmp_path.iterdir()) == [path] and path.stat().st_mode == mode and b"Orla" in path.read_bytes()

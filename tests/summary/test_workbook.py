@@ -4,7 +4,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from openpyxl.utils.escape import unescape
-from threads import chinese, random_threads, says, thread
+from threads import complaint, random_threads, says, thread
 
 from dmca.summary import workbook
 from dmca.summary.tables import summarize
@@ -49,7 +49,7 @@ def test_half_an_emoji_and_huge_cells_are_written():
 
 def test_chinese_comments_get_a_chinese_workbook():
     book = opened(
-        summarize([chinese("星河7太贵了", "星河7", "太贵了", "price"), chinese("难吃", None, "难吃", "taste")])
+        summarize([complaint("星河7太贵了", "星河7", "太贵了", "price"), complaint("难吃", None, "难吃", "taste")])
     )
     rows = [row[:3] for row in book["抱怨"].values]
     assert rows[0] == ("产品", "主题", "人数") and set(rows[1:]) == {("星河7", "价格", 1), ("（未指明）", "口味", 1)}

@@ -27,7 +27,7 @@ def thread(*comments, name="t"):
     return Dialogue(turns, name, Annotation.of(quads))
 
 
-def chinese(text, target, opinion, theme):
+def complaint(text, target, opinion, theme):
     """A dialogue of one complaint."""
     target_span = target and Span(0, text.index(target), text.index(target) + len(target))
     opinion_span = Span(0, text.index(opinion), text.index(opinion) + len(opinion))
