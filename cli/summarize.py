@@ -10,10 +10,10 @@ from typing import Any, TextIO
 from ..dataset_scripts.json_files import json_records
 from ..dataset_scripts.records import BadRecord
 from ..dialogues.dialogue import Dialogue, InputError
-from ..summary import report
 from ..summary.counting import with_opinions
 from ..summary.files import save_file
 from ..summary.names import load_names
+from ..summary.report import report_pieces
 from ..summary.tables import check_suffix, summarize, summary_bytes
 from . import outputs
 
@@ -58,7 +58,7 @@ class SummaryJob:
         if self._summary:
             contents[self._summary] = summary_bytes(summary, self._summary, title)
         if self._report:
-            contents[self._report] = b"".join(report.report_pieces(summary.tally, title))
+            contents[self._report] = b"".join(report_pieces(summary.tally, title))
         for path, content in contents.items():
             if not replace and path.exists() and not content.startswith(path.read_bytes()):
                 raise InputError(f"{path} exists and is not this job's; resume with another name for it")

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, datetime
+from os import PathLike
 from typing import Any
 
 import regex
 
 from ..dialogues.derived import under_topics, versus
 from ..dialogues.dialogue import Annotation, Dialogue, InputError, Quad, Span, Turn
-from ..dialogues.dialogue_json import parse_dialogue
+from ..dialogues.dialogue_json import parse_dialogue, quad_json, turns_json
 from .names import DROPPED, Names, assign_products, load_names
 from .products import group_targets
 from .spelling import usual_spellings
@@ -105,12 +106,16 @@ def count_opinions(dialogues: Iterable[Any], names: Names = None) -> Tally:
     """Group the products of some dialogues, and mark comparisons and repeats.
 
     Args:
-        dialogues: each with its quads, as a `Dialogue` with labels or in a form that `parse_dialogue` takes.
+        dialogues: in any form that `with_opinions` takes.
         names: the path of a names file, or a mapping from a name to its product. An empty product drops the name.
 
     Raises:
         InputError: for a dialogue without turns or quads, or a names file that cannot be used.
     """
+    if isinstance(dialogues, str | PathLike):
+        raise InputError("a summary takes dialogues, not a path; pass dmca.read_dialogues(path, labels=True)")
+    if isinstance(dialogues, Mapping | Dialogue):
+        dialogues = [dialogues]
     listed = load_names(names)
     kept, conversations, comments = [], 0, 0
     for record in dialogues:
@@ -143,7 +148,13 @@ def count_opinions(dialogues: Iterable[Any], names: Names = None) -> Tally:
 
 
 def with_opinions(record: Any) -> Dialogue:
-    """A checked dialogue whose quads are all opinions to count: none is in a topic's own text."""
+    """A checked dialogue whose quads are all opinions to count: none is in a topic's own text.
+
+    Args:
+        record: a `Dialogue` with labels, a JSON form that has quads, or a pair of a dialogue and its quads.
+    """
+    if isinstance(record, tuple) and len(record) == 2:
+        record = _paired(*record)
     if isinstance(record, Mapping) and "quads" in record and "turns" not in record:
         raise InputError(
             f"dialogue {record.get('id')!r}: it has quads but not their comments; "
@@ -155,6 +166,14 @@ def with_opinions(record: Any) -> Dialogue:
             f'dialogue {dialogue.id!r}: it has no "quads"; find them with `dmca extract --include-dialogue`'
         )
     return replace(dialogue, labels=Annotation(under_topics(dialogue, dialogue.labels.quads)))
+
+
+def _paired(dialogue: Any, quads: Any) -> dict[str, Any]:
+    """The record of a dialogue with these quads, in place of any labels."""
+    parsed = parse_dialogue(dialogue, labels=False)
+    if isinstance(quads, list | tuple):
+        quads = [quad_json(parsed, quad) if isinstance(quad, Quad) else quad for quad in quads]
+    return {"id": parsed.id, "turns": turns_json(parsed), "quads": quads}
 
 
 def _quads(dialogue: Dialogue) -> list[Quad[Span]]:

@@ -51,7 +51,7 @@ def sections(summary: "Summary", language: str, count: int) -> list[Section]:
         language: "en" or "zh".
         count: the most lines in a section. That of products has two more.
     """
-    liked = summary.most_liked[summary.most_liked["kind"] == "complaint"].drop_duplicates("quote")
+    liked = summary.most_liked.loc[summary.most_liked["kind"] == "complaint"].drop_duplicates("quote")
     tables = {
         "products": summary.products.head(count + 2),
         "complaints": summary.complaints.head(count),

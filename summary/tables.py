@@ -1,6 +1,6 @@
 """`dmca.summarize`: the answers as data frames."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..dialogues.dialogue import Dialogue, InputError
+from ..dialogues.dialogue import InputError
 from . import sums
 from .counting import Tally, count_opinions
 from .digest import digest
@@ -76,7 +76,8 @@ def summarize(dialogues: Iterable[Any], names: Names = None) -> Summary:
     """Count what people say about each product.
 
     Args:
-        dialogues: each with its turns and quads: labelled ones, or the lines of `dmca extract --include-dialogue`.
+        dialogues: each with its turns and quads: labelled ones, the lines of `dmca extract --include-dialogue`, or
+            pairs of a dialogue and the quads that a pipeline found in it.
         names: the path of a names file, or a mapping from a name to its product. An empty product drops the name.
 
     Raises:
@@ -89,10 +90,6 @@ def summarize(dialogues: Iterable[Any], names: Names = None) -> Summary:
            product  people  praise
         0  Pixel 9       1       1
     """
-    if isinstance(dialogues, str | PathLike):
-        raise InputError("summarize takes dialogues, not a path; pass dmca.read_dialogues(path, labels=True)")
-    if isinstance(dialogues, Mapping | Dialogue):
-        dialogues = [dialogues]
     tally = count_opinions(dialogues, names)
     period = sums.choose_period(tally)
     rows = {

@@ -1,7 +1,7 @@
 """A summary as an Excel workbook: the findings in words and charts, then a sheet for each table."""
 
 import io
-from datetime import date, datetime
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -122,7 +122,7 @@ class _Writer:
                 continue
             if isinstance(value, str):
                 self._text(sheet, row, index, self._worded(column, value), text, plain)
-            elif not isinstance(value, date):
+            elif not isinstance(value, datetime):
                 sheet.write_number(row, index, value, number)
             elif value.year >= 1900:
                 sheet.write_datetime(row, index, value, day)

@@ -73,6 +73,8 @@ def test_a_topic_gives_no_opinions_and_names_the_unnamed():
 def test_records_and_dialogues_count_alike():
     threads = random_threads(0)
     assert counted(*map(dialogue_json, threads)) == counted(*threads)
+    pairs = [(replace(each, labels=None), dialogue_json(each)["quads"]) for each in threads]
+    assert counted(*pairs) == counted(*threads)
 
 
 @pytest.mark.parametrize("missing", ["turns", "quads"])
