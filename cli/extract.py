@@ -1,33 +1,33 @@
-"""`dmca extract`: a file of conversations to quads, and to a report."""
+"""`dmca extract`: files of conversations to quads, and to a summary and a report."""
 
 import hashlib
 import json
-import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, combinations
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
 from ..checkpoints.delta import fingerprint
 from ..configuration_dmca import DMCAConfig
-from ..dataset_scripts.reader import DialogueReader, read_dialogues
-from ..dialogues.dialogue import Dialogue, InputError
+from ..dataset_scripts.sources import is_read_in_folders
+from ..dialogues.dialogue import Annotation, Dialogue, InputError
 from ..dialogues.dialogue_json import turns_json
 from ..extraction import annotate
 from ..modeling_dmca.encoder.quantization import precision
 from ..processing_dmca.words import split_words
-from ..summary.report import drafted_report
-from .formats import Quads, choose_format, result_json
+from .formats import Quads, choose_format
 from .loading import load_model
-from .outputs import OutputFile, StandardOutput
+from .outputs import OutputFile, StandardOutput, check_paths
+from .reading import FirstReading, input_paths, open_reader, printable
 from .sharding import Shard, Team, shards
 
-SAMPLE = Path(__file__).with_name("sample.json")
-SKIPPED = 3  # the exit status of a job that finished without some bad records
+if TYPE_CHECKING:
+    from .summarize import SummaryJob
+
 _BAR = "{percentage:3.0f}%|{bar}| {n:,.0f}/{total:,} comments [{elapsed}<{remaining}]"
 
 
@@ -39,59 +39,50 @@ def run(args: Namespace) -> int:
         team.disband()
         return 0
 
-    path = SAMPLE if args.sample else args.file
-    form = choose_format(args.output, args.include_dialogue)
-    _check_paths(path, args)
-    source = _Source(path, args)
-    output = OutputFile(args.output, args.resume, args.overwrite) if args.output else StandardOutput(bool(args.report))
+    form = choose_format(args.output, args.include_dialogue, dict.fromkeys(args.keep))
+    reading = FirstReading(args)
+    _check_paths(reading, args)
+    summary_job = _summary_job(args)
+    source = _Source(reading, args)
+    output = OutputFile(args.output, args.resume, args.overwrite) if args.output else StandardOutput(bool(summary_job))
     with output:
-        output.declare(input=source.digest, include_dialogue=args.include_dialogue)
+        output.declare(input=source.digest, include_dialogue=args.include_dialogue, keep=args.keep)
         team.wait()  # the others load the model only for a job that can start
         extractor = _Extractor(args)
         output.declare(**extractor.settings())
-        if args.report and args.overwrite:
-            args.report.unlink(missing_ok=True)  # or an interrupted job would leave a report of other results
+        for line in *reading.skipped(), *reading.reader.summary.lines():
+            _say(printable(line))
+        for path in args.summary, args.report:
+            if path and args.overwrite:
+                path.unlink(missing_ok=True)  # or an interrupted job would leave a summary of other results
         kept = output.dialogues
         for dialogue, quads in _results(source, kept, extractor, team):
             output.write((b"" if output.dialogues else form.header) + form.encode(dialogue, quads), len(quads))
         team.disband()
         output.check_end()
-        if args.report:
+        if summary_job:
             pairs = zip(source.dialogues, map(form.decode, output.pieces()), strict=True)
-            _save_report((result_json(*pair, with_turns=True) for pair in pairs), args.report, args.topic or path.name)
+            labelled = (replace(dialogue, labels=Annotation.of(quads)) for dialogue, quads in pairs)
+            title = args.topic or input_paths(args)[0].absolute().name
+            summary_job.finish(labelled, title, replace=False)
 
-    _say(f"{source.dialogues.summary}.")
     resumed = f" ({kept:,} kept from before)" if kept else ""
     processes = f" Processes: {team.size}." if team.size > 1 else ""
     _say(f"Quads: {output.quads:,}. Conversations: {output.dialogues:,}{resumed}.{processes}")
-    if written := [str(each) for each in (args.output, args.report) if each]:
+    if written := [str(each) for each in (args.output, args.summary, args.report) if each]:
         _say(f"Wrote {' and '.join(written)}.")
-    return SKIPPED if source.dialogues.summary.bad_records else 0
+    return reading.status
 
 
 class _Source:
     """The input, read through once before the job starts: to name its bad records, size it, and tell it from others."""
 
-    def __init__(self, path: Path, args: Namespace) -> None:
-        def read(on_error: Callable[[InputError], None]) -> DialogueReader:
-            return read_dialogues(path, columns=dict(args.column), topic=args.topic, on_error=on_error)
-
-        self._latest: InputError | None = None
-        self.comments, count, digest = 0, 0, hashlib.sha256()
-        for dialogue in read(self._hold):
+    def __init__(self, reading: FirstReading, args: Namespace) -> None:
+        self.comments, digest = 0, hashlib.sha256()
+        for dialogue in reading:
             digest.update(json.dumps([dialogue.id, turns_json(dialogue)]).encode())
             self.comments += len(dialogue.turns)
-            count += 1
-        if not count:
-            raise self._latest or InputError(f"{path}: it holds no conversation")
-        self._hold(None)
-        self.digest, self.dialogues = digest.hexdigest(), read(lambda named_already: None)
-
-    def _hold(self, error: InputError | None) -> None:
-        """Names the bad record before this one. The last is held back: with no good record, it is the job's error."""
-        if self._latest:
-            _say(f"dmca: skipped {self._latest}")
-        self._latest = error
+        self.digest, self.dialogues = digest.hexdigest(), open_reader(args, on_error=lambda named_already: None)
 
 
 class _Extractor:
@@ -151,32 +142,27 @@ def _comments(shard: Shard) -> int:
     return sum(len(dialogue.turns) for dialogue in shard)
 
 
-def _check_paths(source: Path, args: Namespace) -> None:
-    """Refuse, before any work is done, a job that would lose a file or could not save its results."""
+def _check_paths(reading: FirstReading, args: Namespace) -> None:
     if args.resume and not args.output:
         raise InputError("--resume needs the -o file of the job to continue")
-    paths = {"input": source, "output": args.output, "report": args.report}
-    for (role, path), (other_role, other) in combinations([item for item in paths.items() if item[1]], 2):
-        if path.samefile(other) if path.exists() and other.exists() else path.resolve() == other.resolve():
-            raise InputError(f"{other} is both the {role} and the {other_role}; choose another name")
+    outputs = {"output": args.output, "summary": args.summary, "report": args.report}
+    for path in filter(None, [*outputs.values(), args.names]):
+        for folder in input_paths(args):
+            if folder.is_dir() and path.resolve().is_relative_to(folder.resolve()) and is_read_in_folders(path):
+                raise InputError(f"{path} would be read as input, since it lies in {folder}; keep it elsewhere")
+    inputs = {"input": reading.reader.paths, "names file": [args.names] if args.names else []}
     resumed = args.resume and args.output.exists()
-    for path in filter(None, (args.output, args.report)):
-        if not path.parent.is_dir():
-            raise InputError(f"{path}: the folder {path.parent} does not exist")
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path} is not a regular file")
-        if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
-            raise InputError(f"{path}: no permission to write it")
-        if path.exists() and not (args.overwrite or resumed):
-            resume = "--resume to continue it, or " if path is args.output else ""
-            raise InputError(f"{path} exists; add {resume}--overwrite to replace it")
+    check_paths(inputs, outputs, args.overwrite or resumed, resumable="output")
 
 
-def _save_report(records: Iterable[dict[str, Any]], path: Path, title: str) -> None:
-    """The report appears whole or not at all, and replaces nothing but an earlier copy of itself."""
-    with drafted_report(records, path, title) as draft:
-        if path.exists() and not draft.read_bytes().startswith(path.read_bytes()):
-            raise InputError(f"{path} exists and is not this job's report; resume with another --report name")
+def _summary_job(args: Namespace) -> "SummaryJob | None":
+    if args.summary or args.report:
+        from .summarize import SummaryJob  # which loads pandas
+
+        return SummaryJob(args.summary, args.report, args.names)
+    if args.names:
+        raise InputError("--names groups the products of a summary; add --summary or --report")
+    return None
 
 
 def _say(line: str) -> None:

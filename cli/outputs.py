@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,36 @@ from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from ..dialogues.dialogue import InputError
+
+
+def check_paths(
+    inputs: Mapping[str, Sequence[Path]], outputs: Mapping[str, Path | None], overwrite: bool, resumable: str = ""
+) -> None:
+    """Refuse, before any work is done, a job that would lose a file or could not save its results.
+
+    Args:
+        inputs: the files that it reads, by their role in messages.
+        outputs: the same for those that it writes.
+        overwrite: whether an output may exist.
+        resumable: the role of an output that `--resume` could continue.
+    """
+    earlier = [(role, path) for role, paths in inputs.items() for path in paths]
+    written = [(role, path) for role, path in outputs.items() if path]
+    for role, path in written:
+        for other_role, other in earlier:
+            if path.samefile(other) if path.exists() and other.exists() else path.resolve() == other.resolve():
+                raise InputError(f"{path} is both the {other_role} and the {role}; choose another name")
+        earlier.append((role, path))
+    for role, path in written:
+        if not path.parent.is_dir():
+            raise InputError(f"{path}: the folder {path.parent} does not exist")
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a regular file")
+        if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+            raise InputError(f"{path}: no permission to write it")
+        if path.exists() and not overwrite:
+            resume = "--resume to continue it, or " if role == resumable else ""
+            raise InputError(f"{path} exists; add {resume}--overwrite to replace it")
 
 
 class Output(ExitStack):

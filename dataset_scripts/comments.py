@@ -1,200 +1,307 @@
-"""From a record to comments: the habits of Reddit, Hacker News, YouTube, ConvoKit, MediaCrawler and spreadsheets."""
+"""From a record to its comments and posts."""
 
-import hashlib
-import math
-import re
+import json
 from collections.abc import Iterator, Mapping
-from html.parser import HTMLParser
+from contextlib import suppress
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 from ..dialogues.dialogue import InputError
-from .columns import Columns, plain
+from ..dialogues.dialogue_json import MAX_CHARACTERS
+from .cells import NO_PARENT, NO_VALUE, as_count, as_id, as_text, digest, is_rounded
+from .columns import plain
+from .markup import by_its_looks, from_html
+from .nesting import REPLY_LIKE, Finder, Kind, Node, is_empty_page
+from .read_summary import TableSummary
 from .records import BadRecord, Record
+from .sites import DELETED, ID_PREFIXES, PEOPLE
+from .times import TimeColumn
 
-# Ways to write "no parent". A comment that really has such an id, as 0 often is, still gets its replies.
-NO_PARENT = frozenset({"", "0", "-1", "-", "null", "none", "nan", "na", "n/a", "#n/a", "<na>", "\\n", "root"})
-_DELETED = ("[deleted]", "[removed]")
-_NESTED = ("replies", "children", "comments")
+UNNAMED = " "  # starts a key or a conversation's name that was made up; no id does, since ids are stripped
+
+
+class Post(IntEnum):
+    """Whether a row is its conversation's post."""
+
+    NO = 0
+    MAYBE = 1  # it is if the comments of another table name it as their conversation
+    TITLE = 2  # a title alone, which gives way to the post itself
+    YES = 3
 
 
 class Comment(NamedTuple):
-    """A comment not yet placed in its tree. Replies give its `key` as their `parent`; `id` is as the user wrote it."""
+    """A comment or a post, not yet placed in its tree.
+
+    Attributes:
+        record: the number of its record, which names a dialogue that has no other name.
+        key: what its replies give as their `parent`. `id` is as the user wrote it.
+        holder: the key of the comment that it was nested in, which stands in for an absent parent.
+        post_of: the conversation whose post it is, or may be.
+        shape: tells the rows of a table of posts from those of a table of comments.
+        title: goes before its text if it is a post.
+        metadata: the kept columns, as JSON.
+    """
 
     place: str
     record: int
     conversation: str
     key: str
-    parent: str
-    id: str | None
-    author: str | None
-    text: str
-    topic: str
+    parent: str = ""
+    holder: str = ""
+    id: str | None = None
+    author: str | None = None
+    text: str = ""
+    topic: str = ""
+    time: str | None = None
+    likes: int | None = None
+    metadata: str | None = None
+    post: int = Post.NO.value
+    post_of: str = ""
+    shape: str = ""
+    title: str = ""
+
+
+class _Above(NamedTuple):
+    """What the objects around a comment say about it."""
+
+    conversation: str = ""
+    key: str = ""
+    is_post: bool = False
+    people: Mapping[str, str] = {}
 
 
 class CommentParser:
-    """Finds the comments in the records of one file."""
+    """Reads the comments in the records of one table."""
 
-    def __init__(self, columns: Columns) -> None:
-        self._columns = columns
-        self._names: dict[str, None] = {}
-        self._count = 0
+    def __init__(self, finder: Finder, times: TimeColumn, summary: TableSummary) -> None:
+        self._finder, self._times, self._summary = finder, times, summary
+        self._made_up = 0
+        self._shapes: dict[str, str] = {}
+        self._latest_title: tuple[str, str, str] | None = None
 
-    def parse(self, record: Record, number: int) -> Iterator[Comment | BadRecord]:
-        """The comment that a record is, and those nested in it, each before its replies."""
-        pending: list[tuple[Any, Comment | None, bool]] = [(record.value, None, False)]
+    def parse(self, record: Record, number: int) -> Iterator[Comment | Record | BadRecord]:
+        """The comments and posts of a record, each before its replies. A dialogue in it is given as a `Record`."""
+        pending = [(self._finder.node(record.value), _Above())]
         while pending:
-            node, above, html = pending.pop()
-            if not isinstance(node, Mapping):
-                yield BadRecord(record.place, f"a nested comment must be an object, not {type(node).__name__}")
-                continue
-            if node.get("kind") == "more":  # Reddit's stub for comments that it did not send
-                continue
-            cells = {plain(name): value for name, value in node.items()}
-            roles = self._columns.find(cells)
-            html = html or _is_hacker_news(cells)
-            nested = _nested(cells, _NESTED)
+            node, above = pending.pop()
+            members: list[Node] = []
             try:
-                if "text" in roles or ("title" in cells and (html or nested)) or cells.get("deleted") is True:
-                    self._names |= dict.fromkeys(node)
-                    above = self._comment(record.place, number, cells, roles, above, html)
-                    yield above
-                elif _is_wrapper(cells, roles):
-                    nested = _nested(cells, (*_NESTED, "data"))
-                else:
-                    raise InputError(self._neither(node))
+                members = self._finder.members(node)
+                if node.kind is Kind.DIALOGUE:
+                    yield Record(record.place, node.value)
+                elif node.kind is Kind.NO_OBJECT:
+                    raise InputError(f"a nested comment must be an object, not {type(node.value).__name__}")
+                elif node.kind is Kind.WRAPPER or (node.kind is Kind.POST and _is_export(node, members)):
+                    above = self._wrapper(node, members, above)
+                elif not _is_event(node):
+                    comment = self._comment(Comment(record.place, number, "", ""), node, members, above)
+                    comment, title = self._under_title(comment, node)
+                    yield from (title, comment) if title else (comment,)
+                    above = _below(comment, above)
             except InputError as error:
-                above = None
+                above = above._replace(key="")
                 yield BadRecord(record.place, str(error))
-            pending += ((item, above, html) for item in reversed(nested))
+            for member in reversed(members):
+                pending.append((member, above))
 
-    def _neither(self, node: Mapping[str, Any]) -> str:
-        if "turns" in node or "sentences" in node:
-            return 'a dialogue must stand at the top level of the file, with a list as its "turns" or "sentences"'
-        return f'it has no "turns", and {self._columns.no_text(node)}'
+    def _wrapper(self, node: Node, members: list[Node], above: _Above) -> _Above:
+        if not members and not is_empty_page(node):
+            if "turns" in node.value or "sentences" in node.value:
+                raise InputError('a dialogue must have a list as its "turns" or "sentences"')
+            raise InputError(f'it has no "turns", and {self._finder.columns.no_text([*node.fields, *node.lists])}')
+        path, id_key, name_key = PEOPLE
+        people = {}
+        for person in node.lists.get(path, ()):
+            with suppress(InputError, KeyError, TypeError):
+                people[as_id(person[id_key])] = as_text(person[name_key])
+        conversation = self._id(node, "conversation_id")
+        if not conversation and "comments" in node.lists:
+            conversation = self._id(node, "id")
+        if conversation and not above.is_post:
+            paths = node.layout.paths
+            self._summary.take("conversation_id", paths.get("conversation_id") or paths["id"])
+            above = above._replace(conversation=conversation)
+        return above._replace(people=people or above.people)
 
-    def check_columns(self) -> None:
-        """Once the file is read: refuse it if no comment had a column that the user named."""
-        if self._names:
-            self._columns.require_chosen(self._names)
-
-    def _comment(
-        self, place: str, number: int, cells: dict[str, Any], roles: dict[str, str], above: Comment | None, html: bool
-    ) -> Comment:
-        values = {role: cells[name] for role, name in roles.items()}
-        conversation, own, parent = (_id(values.get(role), role) for role in ("conversation_id", "id", "parent_id"))
-        if roles.get("id") == "cid" and "parent_id" not in roles:  # a YouTube reply is PARENT.REPLY
-            parent = own.rpartition(".")[0]
-        conversation, key, parent = (re.sub(r"^t[13]_", "", name) for name in (conversation, own, parent))
-        if parent == key:  # Weibo's top-level comments
+    def _comment(self, comment: Comment, node: Node, members: list[Node], above: _Above) -> Comment:
+        self._summary.count(node.layout)
+        site = node.layout.site
+        own, parent = self._id(node, "id"), self._id(node, "parent_id")
+        if site.parent_in_id and "parent_id" not in node.layout.paths:
+            parent = own.rpartition(site.parent_in_id)[0]
+        conversation, key, parent = map(_unprefixed, (self._id(node, "conversation_id"), own, parent))
+        if parent == key:  # as Weibo and Slack write a top-level comment
             parent = ""
-        if above:
-            conversation = conversation or above.conversation
-            parent = above.key if parent.lower() in NO_PARENT else parent
-        author = _name(values.get("author"), "author")
-        text = _body(cells, roles.get("text"), html, is_root=parent.lower() in NO_PARENT)
-        self._count += 1
-        if not key:  # the space keeps these apart from ids
-            row = (parent, [cell for cell in cells.values() if not isinstance(cell, list | Mapping)])
-            # Two people can write the same words, so without an id only a row with an author can be a repeat.
-            key = f" {digest(row) if author else self._count}"
-        return Comment(
-            place,
-            number,
-            conversation,
+        if parent.lower() in NO_PARENT and above.key:
+            parent = above.key
+        author = as_text(node.get("author"), "author").strip()
+        comment = Comment(
+            comment.place,
+            comment.record,
+            above.conversation if above.is_post else conversation or above.conversation,
             key,
             parent,
+            above.key,
             own or None,
-            author,
-            text,
-            _name(values.get("topic"), "topic") or "",
+            None if not author or author in DELETED else above.people.get(author, author),
+            self._text(node, "text"),
+            as_text(node.get("topic"), "topic").strip(),
+            self._note(node, "time"),
+            self._note(node, "likes"),
+            _metadata(node),
         )
+        if parent.lower() in NO_PARENT:
+            comment = self._as_post(comment, node, members, above)
+        if not comment.key:
+            comment = comment._replace(key=self._made_up_key(comment, node))
+        return comment
 
+    def _as_post(self, comment: Comment, node: Node, members: list[Node], above: _Above) -> Comment:
+        """A comment without a parent, marked if it is or may be a post."""
+        site, paths = node.layout.site, node.layout.paths
+        if comment.id and comment.id == site.opening and comment.conversation:
+            return comment._replace(post=Post.YES.value, post_of=comment.conversation)
+        name = comment.conversation or comment.key
+        # A comment needs two ids, its own and its conversation's, and a post needs one.
+        has_one_id = not (comment.conversation and comment.key) or comment.conversation == comment.key
+        if above.is_post or not (has_one_id or node.kind is Kind.POST):
+            return comment
+        title = self._text(node, "heading") or self._text(node, "title")
+        body = self._text(node, "post_text")
+        is_titled = bool(self._text(node, "heading")) and (site.titles_mark_posts or bool(members))
+        is_bare = not comment.text and bool(title or body) and ("post_text" in paths or not comment.conversation)
+        if node.kind is Kind.POST or is_titled or is_bare or "comments" in node.lists and _holds_posts(node, members):
+            name = name or _shared_conversation(members) or UNNAMED + digest((comment.place, title, body, comment.text))
+            if self._text(node, "heading"):
+                self._summary.take("title", paths["heading"])
+            text = comment.text or body
+            post = Post.YES if text or comment.author else Post.TITLE
+            return comment._replace(
+                conversation="" if has_one_id else name,
+                key=comment.key or name,
+                id=comment.id or (None if name.startswith(UNNAMED) else name),
+                text=text,
+                title=title,
+                post=post.value,
+                post_of=name,
+            )
+        if name and "parent_id" not in paths and "title" not in paths and not _is_named_comment(paths["text"]):
+            shape = self._shapes.get(node.path) or self._shapes.setdefault(node.path, digest(node.layout.names)[:8])
+            return comment._replace(title=title, post=Post.MAYBE.value, post_of=name, shape=shape)
+        return comment
 
-def digest(value: Any) -> str:
-    return hashlib.blake2b(repr(value).encode(), digest_size=16).hexdigest()
+    def _under_title(self, comment: Comment, node: Node) -> tuple[Comment, Comment | None]:
+        """A comment in the conversation of the post whose title its row repeats, and that post if it is news."""
+        if comment.post > Post.MAYBE or not ("title" in node.layout.paths or "post_text" in node.layout.paths):
+            return comment, None
+        title, body = self._text(node, "title"), self._text(node, "post_text")
+        if not (title or body):
+            return comment, None
+        name = comment.conversation or UNNAMED + digest((title, body))
+        comment = comment._replace(conversation=name, post=Post.NO.value)
+        if self._latest_title == (name, title, body):
+            return comment, None
+        self._latest_title = name, title, body
+        post = Comment(comment.place, comment.record, name, f"{UNNAMED}title", text=body, title=title)
+        return comment, post._replace(post=Post.TITLE.value, post_of=name)
 
+    def _made_up_key(self, comment: Comment, node: Node) -> str:
+        """Two people can write the same words, so without an id only a row with an author can be a repeat."""
+        if comment.author:
+            cells = [cell for cell in node.fields.values() if not isinstance(cell, list)]
+            return UNNAMED + digest((comment.parent, cells))
+        self._made_up += 1
+        return f"{UNNAMED}{self._summary.number} {self._made_up}"
 
-def whole_characters(text: str) -> str:
-    """Replace the half of an emoji that JSON can hold and UTF-8 cannot. Offsets stay as they are."""
-    return re.sub(r"[\ud800-\udfff]", "\ufffd", text)
-
-
-def _is_hacker_news(cells: Mapping[str, Any]) -> bool:
-    return "storyid" in cells or (cells.get("type") in ("story", "comment") and ("children" in cells or "by" in cells))
-
-
-def _is_wrapper(cells: Mapping[str, Any], roles: Mapping[str, str]) -> bool:
-    """Whether an object without text only holds comments, as Reddit's listings and YouTube's downloads do."""
-    names = ("comments",) if roles.keys() - {"conversation_id"} else ("comments", "data", "children")
-    return any(isinstance(cells.get(name), list | Mapping) for name in names)
-
-
-def _nested(cells: Mapping[str, Any], names: tuple[str, ...]) -> list[Any]:
-    found = []
-    for name in names:
-        if isinstance(value := cells.get(name), Mapping):
-            found.append(value)
-        elif isinstance(value, list):  # flat exports list only the ids of a comment's replies
-            found += (item for item in value if name in ("comments", "data") or not isinstance(item, str | int))
-    return found
-
-
-def _string(value: Any, role: str) -> str:
-    if isinstance(value, list | Mapping | bytes):
-        raise InputError(f"its {role} must be a string, not {type(value).__name__}")
-    if value is None or (isinstance(value, float) and math.isnan(value)):
+    def _id(self, node: Node, role: str) -> str:
+        name = as_id(node.get(role), role)
+        if not is_rounded(name):
+            return name
+        if role == "parent_id":
+            raise InputError(
+                f"its parent_id {name} was rounded, as spreadsheets round long numbers, and may stand for several; "
+                "use the original export, or do without reply links: --column parent_id="
+            )
+        self._summary.doubt("ids that a spreadsheet rounded are not used", name)
         return ""
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        return str(int(value))
-    return whole_characters(str(value))
+
+    def _text(self, node: Node, role: str) -> str:
+        text = as_text(node.get(role), role)
+        if not text:
+            return ""
+        if len(text) > MAX_CHARACTERS:
+            raise InputError(f"its {role} has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
+        if text.strip() in DELETED or any(_is_set(node.fields[flag]) for flag in node.layout.deleted):
+            return ""
+        plain_text = node.layout.site.plain_text or by_its_looks
+        if plain_text is from_html and role in ("title", "heading"):  # such sites send their titles as text
+            return text
+        cleaned = plain_text(text)
+        self._summary.had_markup |= cleaned != text
+        return cleaned
+
+    def _note(self, node: Node, role: str) -> Any:
+        """A comment's time or likes. One that cannot be read is left out and counted, and the comment is kept."""
+        value = node.get(role)
+        if value is None:
+            return None
+        text = "a list" if isinstance(value, list | bytes) else as_text(value).strip()
+        if text.lower() in NO_VALUE:
+            return None
+        found = self._times.read(text) if role == "time" else as_count(text)
+        if found is None:
+            kind = "whole dates" if role == "time" else "counts"
+            self._summary.doubt(f"values of {node.layout.paths[role]!r} that are not {kind} are left out", text)
+        return found
 
 
-def _id(value: Any, role: str) -> str:
-    name = _string(value, role).strip()
-    whole = re.fullmatch(r"(-?\d{1,20})\.0", name)  # pandas writes a column of integers with gaps this way
-    if re.fullmatch(r"\d([.,]\d+)?[eE]\+\d+", name) or (whole and int(whole[1]) >= 2**53):
-        raise InputError(
-            f"its {role} {name} was rounded, as spreadsheets round long numbers, and may stand for several; "
-            f"use the original export, or do without the column: --column {role}="
-        )
-    return whole[1] if whole else name
+def _below(comment: Comment, above: _Above) -> _Above:
+    if comment.post > Post.MAYBE:
+        return _Above(comment.post_of, "", True, above.people)
+    return _Above(comment.conversation, comment.key, above.is_post, above.people)
 
 
-def _name(value: Any, role: str) -> str | None:
-    if isinstance(value, Mapping):
-        value = next((value[key] for key in ("name", "username", "screen_name", "id") if value.get(key)), None)
-    name = _string(value, role).strip()
-    return None if name in ("", *_DELETED) else name
+def _unprefixed(name: str) -> str:
+    return name[3:] if name.startswith(ID_PREFIXES) else name
 
 
-def _body(cells: Mapping[str, Any], column: str | None, html: bool, is_root: bool) -> str:
-    def read(name: str | None) -> str:
-        text = _string(cells.get(name) if name else None, "text")
-        return "" if text.strip() in _DELETED else text
-
-    text = _without_markup(read(column)) if html else read(column)
-    if column == "selftext" or (is_root and "selftext" in cells and not text):
-        text = read("selftext")
-    elif not (is_root and (html or any(isinstance(cells.get(name), list) for name in _NESTED))):
-        return text  # not a post: a title beside a comment is its post's, repeated on every row
-    return "\n\n".join(filter(None, (read("title"), text)))
+def _is_set(flag: Any) -> bool:
+    return not isinstance(flag, list | bytes) and as_text(flag).strip().lower() not in NO_PARENT | {"false", "no"}
 
 
-class _Markup(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.parts: list[str] = []
-
-    def handle_starttag(self, tag: str, attrs: Any) -> None:
-        if self.parts:
-            self.parts.append({"p": "\n\n", "pre": "\n\n", "br": "\n"}.get(tag, ""))
-
-    def handle_data(self, data: str) -> None:
-        self.parts.append(data)
+def _is_event(node: Node) -> bool:
+    path = node.layout.event
+    return bool(path) and as_text(node.fields[path], path) in node.layout.site.events[1].split()
 
 
-def _without_markup(html: str) -> str:
-    parser = _Markup()
-    parser.feed(html.replace("<![", "&lt;!["))  # which older Pythons raise an AssertionError for
-    parser.close()
-    return "".join(parser.parts)
+def _is_named_comment(path: str) -> bool:
+    return bool(REPLY_LIKE.search(path)) or plain(path).startswith(("comment", "review"))
+
+
+def _holds_posts(node: Node, members: list[Node]) -> bool:
+    """Whether an object with `comments` is their post, which shows in their having other fields than it has."""
+    return bool(members) and members[0].layout.names != node.layout.names and "parent_id" not in node.layout.paths
+
+
+def _conversations(members: list[Node]) -> set[str]:
+    return {_unprefixed(as_id(member.get("conversation_id"), "conversation_id")) for member in members} - {""}
+
+
+def _shared_conversation(members: list[Node]) -> str:
+    names = _conversations(members)
+    return names.pop() if len(names) == 1 else ""
+
+
+def _is_export(node: Node, members: list[Node]) -> bool:
+    """Whether a title is that of a whole export, which holds many conversations, and so no post's."""
+    return len(_conversations(members)) > 1 or any(member.kind in (Kind.POST, Kind.DIALOGUE) for member in members)
+
+
+def _metadata(node: Node) -> str | None:
+    kept = {}
+    for name, path in node.layout.kept.items():
+        value = node.fields[path]
+        parts = value if isinstance(value, list) else [value]
+        if text := ", ".join(as_text(part, name).strip() for part in parts):
+            kept[name] = text
+    return json.dumps(kept) if kept else None

@@ -1,4 +1,8 @@
-"""JSON and JSON Lines, one record at a time."""
+"""JSON and JSON Lines, one record at a time.
+
+Streaming libraries such as ijson refuse what exports hold (NaN, a raw line break in a string) and turn half an emoji
+into "?", so the standard `json` is run over a sliding piece of the file instead.
+"""
 
 import json
 import re
@@ -7,22 +11,24 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from ..dialogues.dialogue import InputError
-from .records import BadRecord, Record, open_text
+from .records import BadRecord, Record
+from .text_files import content_suffix, detect_encoding, open_text
 
 _CHUNK = 1 << 16
 _SPACE = re.compile(r"[\s\ufeff]*")
 
 
-def json_records(path: Path) -> Iterator[Record | BadRecord]:
+def json_records(path: Path, encoding: str | None = None) -> Iterator[Record | BadRecord]:
     """The values of a file, with a top-level array giving its items. Only JSON Lines can go on after broken JSON."""
-    with open_text(path) as file:
-        head = file.read(_CHUNK).lstrip()
-        file.seek(0)
-        # Tools write either form under either extension.
-        if path.suffix.lower() in (".jsonl", ".ndjson"):
-            by_line = not re.match(r"\[|\{\s*\n", head)
-        else:
-            by_line = re.match(r"\{.*\}[^\S\n]*\n\s*\{", head)
+    encoding = encoding or detect_encoding(path)
+    with open_text(path, encoding=encoding) as file:
+        head = file.read(_CHUNK).lstrip("\ufeff \t\n")
+    # Tools write either form under either extension.
+    if content_suffix(path) in (".jsonl", ".ndjson"):
+        by_line = not re.match(r"\[|\{\s*\n", head)
+    else:
+        by_line = re.match(r"\{.*\}[^\S\n]*\n\s*\{", head)
+    with open_text(path, encoding=encoding) as file:
         yield from _lines(file) if by_line else _document(file)
 
 
@@ -49,10 +55,13 @@ def _cause(error: json.JSONDecodeError) -> str:
     return f"{error.msg.removesuffix(' at').removesuffix(' starting')}, " + (f"at {near!r}" if near else "at its end")
 
 
-def _number(text: str) -> int | str:
-    """12 and 12.0 are integers. Any other number stays as written, so that no id passes through a float."""
-    whole = re.fullmatch(r"(-?\d{1,100})|(-?\d{1,15})\.0+", text)
-    return int(whole[1] or whole[2]) if whole else text
+def _number(text: str) -> int | float | str:
+    """12 and 12.0 are integers. A number that a float would write otherwise stays text, so that no id is rounded."""
+    if len(text) <= 100 and text.isdecimal():
+        return int(text)
+    if whole := re.fullmatch(r"(-?\d{1,100})|(-?\d{1,15})\.0+", text):
+        return int(whole[1] or whole[2])
+    return float(text) if repr(float(text)) == text else text
 
 
 _DECODER = json.JSONDecoder(

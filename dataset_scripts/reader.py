@@ -1,160 +1,111 @@
-"""Reads a file of dialogues or of comments as `Dialogue`s."""
+"""Reads files of dialogues or of comments as `Dialogue`s."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
-from ..dialogues.dialogue import Dialogue, InputError, Turn
+from ..dialogues.dialogue import Dialogue, InputError
 from ..dialogues.dialogue_json import MAX_TURNS, parse_dialogue
-from .columns import Columns
-from .comments import CommentParser, digest, whole_characters
-from .conversations import ConversationStore
-from .json_files import json_records
-from .records import BadRecord, Record, open_text
-from .tables import csv_records, parquet_records, xlsx_records
+from .cells import digest, whole_characters
+from .columns import Columns, listed, plain
+from .comments import Comment, CommentParser, Post
+from .conversations import ConversationStore, Cycle
+from .dialogue_records import read_dialogue, under_topic
+from .nesting import Finder, is_dialogue
+from .read_summary import ReadSummary, TableSummary
+from .records import BadRecord, NoComments, Record, Table
+from .sources import Source, find_sources, tables
+from .survey import SAMPLE, survey
+from .text_files import check_encoding
+from .threads import thread_turns
+from .times import DATE_ORDERS, TimeColumn
 
-_UNSUPPORTED = {
-    **dict.fromkeys((".zst", ".gz", ".bz2", ".xz", ".zip", ".7z"), "it is compressed; unpack it first"),
-    **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), "this kind of workbook cannot be read; save it as .xlsx"),
-}
+PathName = str | os.PathLike[str]
+_SAMPLE_CHARACTERS = 500_000  # so that a sample of long records holds little memory
 
 
-@dataclass
-class ReadSummary:
-    """What a pass over a file has met so far.
-
-    Attributes:
-        comments: turns given out, not counting the topic.
-        repeats: comments left out because they stood in the file before.
-        orphans: comments whose parent is absent, each of which starts a thread.
-        bad_records: records passed to `on_error`.
-    """
-
-    comments: int = 0
-    repeats: int = 0
-    orphans: int = 0
-    bad_records: int = 0
-
-    def __str__(self) -> str:
-        def count(number: int, noun: str) -> str:
-            return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-        parts = [f"{count(self.comments, 'comment')} read"]
-        if self.repeats:
-            parts.append(f"{count(self.repeats, 'repeat')} left out")
-        if self.orphans:
-            parts.append(f"{count(self.orphans, 'comment')} whose parent is absent started a thread")
-        if self.bad_records:
-            parts.append(f"{count(self.bad_records, 'bad record')} skipped")
-        return "; ".join(parts)
+@dataclass(frozen=True)
+class _Options:
+    columns: Columns
+    topic: str | None
+    labels: bool
+    encoding: str | None
+    keep: Sequence[str] | None
+    date_order: str | None
 
 
 class DialogueReader:
-    """The dialogues of a file, read afresh on each pass. `read_dialogues` makes one."""
+    """The dialogues of some files, read afresh on each pass. `read_dialogues` makes one.
 
-    def __init__(
-        self,
-        path: Path,
-        columns: Columns,
-        topic: str | None,
-        labels: bool,
-        on_error: Callable[[InputError], None] | None,
-    ) -> None:
-        self.path = path
+    Attributes:
+        paths: the files, with those of any folder.
+        summary: what the latest pass met.
+    """
+
+    def __init__(self, sources: list[Source], options: _Options, on_error: Callable[[InputError], None] | None) -> None:
+        self.paths = [source.path for source in sources]
         self.summary = ReadSummary()
-        self._columns, self._topic, self._labels, self._on_error = columns, topic, labels, on_error
+        self._sources, self._options, self._on_error = sources, options, on_error
 
     def __iter__(self) -> Iterator[Dialogue]:
         self.summary = ReadSummary()
         return self._read(self.summary)
 
-    def _read(self, summary: ReadSummary) -> Iterator[Dialogue]:
-        for item in self._dialogues(summary):
-            if isinstance(item, Dialogue):
-                summary.comments += len(item.turns) - bool(self._topic)
-                yield item
-                continue
-            error = InputError(f"{self.path}, {item.place}: {item.cause}")
-            if self._on_error is None:
-                raise error
-            summary.bad_records += 1
-            self._on_error(error)
+    def with_labels(self) -> "DialogueReader":
+        """A reader of the same files and options that also keeps the dialogues' labels."""
+        return DialogueReader(self._sources, replace(self._options, labels=True), self._on_error)
 
-    def _dialogues(self, summary: ReadSummary) -> Iterator[Dialogue | BadRecord]:
-        """Raises only for a fault of the whole file."""
+    def _read(self, summary: ReadSummary) -> Iterator[Dialogue]:
         try:
             with closing(ConversationStore()) as store:
-                yield from self._first_pass(store, summary)
-                for found in store.conversations(MAX_TURNS - bool(self._topic)):
-                    if isinstance(found, BadRecord):
-                        yield found
-                        continue
-                    try:
-                        yield self._finished(parse_dialogue(Dialogue(found.turns, found.name)), found.name, store)
-                        summary.orphans += found.orphans
-                        summary.comments -= found.topics
-                    except InputError as error:
-                        yield BadRecord(found.place, str(error))
-        except UnicodeDecodeError:
-            raise InputError(
-                f'{self.path}: it is not UTF-8 text; save it as UTF-8 (in Excel: Save As, "CSV UTF-8" or .xlsx)'
-            ) from None
-        except OSError as error:
-            raise InputError(f"{self.path}: {error.strerror or 'it is damaged'}") from None
-        except InputError as error:
-            raise InputError(f"{self.path}: {error}") from None
-
-    def _first_pass(self, store: ConversationStore, summary: ReadSummary) -> Iterator[Dialogue | BadRecord]:
-        """Gives out the records that are whole dialogues, and stores those that are comments."""
-        parser = CommentParser(self._columns)
-        for number, record in enumerate(_records(self.path, self._columns), 1):
-            if isinstance(record, BadRecord):
-                yield record
-                continue
-            for item in parser.parse(record, number) if _holds_comments(record.value) else [record]:
-                try:
-                    if isinstance(item, BadRecord):
+                for item in _Pass(self._options, store, summary).read(self._sources):
+                    if isinstance(item, Dialogue):
                         yield item
-                    elif not isinstance(item, Record):
-                        summary.repeats += not store.add(item)
-                    elif _is_repeat(dialogue := parse_dialogue(item.value, self._labels), store):
-                        summary.repeats += len(dialogue.turns)
+                    elif self._on_error is None:
+                        raise item
                     else:
-                        yield self._finished(dialogue, dialogue.id or str(number), store)
-                except InputError as error:
-                    yield BadRecord(record.place, str(error))
-        parser.check_columns()
-
-    def _finished(self, dialogue: Dialogue, name: str, store: ConversationStore) -> Dialogue:
-        dialogue.turns = [_encodable(turn) for turn in dialogue.turns]
-        if self._topic:
-            dialogue = parse_dialogue(_under_topic(dialogue, self._topic))
-        return replace(dialogue, id=store.unique_name(whole_characters(name)))
+                        summary.bad_records += 1
+                        self._on_error(item)
+        except sqlite3.OperationalError as error:
+            raise InputError(
+                f"the comments cannot be sorted in the temporary folder ({error}); "
+                "make room there, or set SQLITE_TMPDIR to a folder that has some"
+            ) from None
 
 
 def read_dialogues(
-    path: str | os.PathLike[str],
+    path: PathName | Iterable[PathName],
     *,
     columns: Mapping[str, str] | None = None,
     topic: str | None = None,
     labels: bool = False,
     on_error: Callable[[InputError], None] | None = None,
+    encoding: str | None = None,
+    keep: str | Sequence[str] | None = None,
+    date_order: str | None = None,
 ) -> DialogueReader:
-    """Read dialogues, a table of comments or a site's export, lazily. docs/inputs.md describes the formats.
+    """Read dialogues, tables of comments or sites' exports, lazily. docs/inputs.md describes the formats.
 
     Args:
-        path: a JSON, JSON Lines, CSV, TSV, Parquet or xlsx file.
-        columns: the file's own names for any of `conversation_id`, `id`, `parent_id`, `author`, `text` and `topic`.
+        path: a JSON, JSON Lines, CSV, TSV, Parquet or xlsx file, a folder of them, or several of either.
+            Posts and comments are joined across them by conversation id.
+        columns: the files' own names for any of `conversation_id`, `id`, `parent_id`, `author`, `text`, `topic`,
+            `time`, `likes`, `title` and `post_text`. A name may be a path, such as `content.message`.
         topic: the text of a turn to put above each conversation's roots, such as the product's name.
         labels: whether to check and keep the gold labels of dialogues that have them.
         on_error: called with the error of each bad record, which is then skipped. Without it, the error is raised.
+        encoding: that of the text files, which is otherwise detected.
+        keep: the other columns to carry, as each turn's `metadata` under these very names. Without it, comments have
+            no metadata, and the turns of a dialogue record have their own.
+        date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/2025 whose column does not show it.
 
     Returns:
-        An iterable of `Dialogue`s, in the same order on each pass, with ids that are unique in the file.
-        Its `summary` counts what the latest pass met.
+        An iterable of `Dialogue`s, in the same order on each pass, with ids that are unique among them.
+        Its `summary` says what the latest pass understood.
 
     Raises:
         InputError: naming the file, the place in it and the cause. Most arise during iteration.
@@ -164,46 +115,144 @@ def read_dialogues(
         >>> [len(dialogue.turns) for dialogue in reader], str(reader.summary)
         ([6, 5, 4, 6, 4], '25 comments read')
     """
-    path = Path(path)
-    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises for a folder that may not be entered)
-        cause = "it is a folder or a pipe, not a file" if os.path.lexists(path) else "there is no such file"
-        raise InputError(f"{path}: {cause}")
+    paths = [path] if isinstance(path, str | os.PathLike) else path
+    if encoding is not None:
+        check_encoding(encoding)
+    if date_order not in (None, *DATE_ORDERS):
+        raise InputError(f"{date_order!r} is not an order of dates; use {', '.join(DATE_ORDERS)}")
+    if keep is not None:
+        keep = [keep] if isinstance(keep, str) else list(dict.fromkeys(keep))
     topic = whole_characters(topic) if topic and topic.strip() else None
-    return DialogueReader(path, Columns(columns), topic, labels, on_error)
+    options = _Options(Columns.of(columns, keep or ()), topic, labels, encoding, keep, date_order)
+    return DialogueReader(find_sources(map(Path, paths)), options, on_error)
 
 
-def _records(path: Path, columns: Columns) -> Iterator[Record | BadRecord]:
-    suffix = path.suffix.lower()
-    if suffix in _UNSUPPORTED:
-        raise InputError(_UNSUPPORTED[suffix])
-    if suffix in (".xlsx", ".xlsm"):
-        return xlsx_records(path, columns)
-    if suffix in (".parquet", ".pq"):
-        return parquet_records(path, columns)
-    with open_text(path) as file:
-        start = next(filter(None, map(str.strip, iter(lambda: file.read(4096), ""))), "")
-    if not start:
-        raise InputError("it is empty")
-    if suffix in (".json", ".jsonl", ".ndjson") or (suffix not in (".csv", ".tsv") and start[0] in "[{"):
-        return json_records(path)
-    return csv_records(path, columns)
+class _Pass:
+    """One reading of the files. It gives out the errors of bad records, and raises for a fault of a whole file."""
+
+    def __init__(self, options: _Options, store: ConversationStore, summary: ReadSummary) -> None:
+        self._options, self._store, self._summary = options, store, summary
+        self._times: list[TimeColumn] = []
+        self._files: list[Path] = []  # of each table
+        self._records = 0
+        self._passed_over: list[InputError] = []
+
+    def read(self, sources: list[Source]) -> Iterator[Dialogue | InputError]:
+        for source in sources:
+            try:
+                yield from self._file(source)
+            except OSError as error:
+                raise InputError(f"{source.path}: {error.strerror or 'it is damaged'}") from None
+            except InputError as error:
+                raise InputError(f"{source.path}: {error}") from None
+        if self._passed_over and not self._records:
+            raise self._passed_over[0]
+        self._require_chosen()
+        yield from self._conversations()
+        for table, times in zip(self._summary.tables, self._times, strict=True):
+            if times.ambiguous:
+                what = "add --date-order dmy, mdy or ymd: dates that can be read in several orders are left out"
+                table.doubt(what, times.example, times.ambiguous)
+
+    def _file(self, source: Source) -> Iterator[Dialogue | InputError]:
+        """A sheet, or a file of a folder, that holds no comments is passed over with a note."""
+        before, refusals = self._records, []
+        for table in tables(source.path, self._options.columns, self._options.encoding):
+            summary = TableSummary(len(self._files), source.path, table.sheet, table.encoding, table.notes)
+            self._summary.tables.append(summary)
+            self._files.append(source.path)
+            self._times.append(TimeColumn(self._options.date_order))
+            try:
+                yield from self._table(table, summary)
+            except NoComments as error:
+                refusals.append(error)
+                summary.notes[:] = [f"passed over: {error}"]
+        if refusals and self._records == before:
+            if not source.in_folder:
+                raise refusals[0]
+            self._passed_over.append(InputError(f"{source.path}: {refusals[0]}"))
+
+    def _table(self, table: Table, summary: TableSummary) -> Iterator[Dialogue | InputError]:
+        """Gives out the records that are whole dialogues, and stores those that are comments."""
+        records = iter(table.records)
+        sample = _first_records(records)
+        values = [record.value for record in sample if isinstance(record, Record)]
+        columns = self._options.columns
+        if values and all(isinstance(value, dict) and not is_dialogue(value) for value in values):
+            columns = survey(values, columns, summary.notes)
+        parser = CommentParser(Finder(columns), self._times[-1], summary)
+        for record in chain(sample, records):
+            self._records += 1
+            holds_comments = isinstance(record, Record) and isinstance(record.value, dict)
+            for item in parser.parse(record, self._records) if holds_comments else [record]:
+                try:
+                    if isinstance(item, BadRecord):
+                        raise InputError(item.cause)
+                    if isinstance(item, Comment):
+                        is_new = self._store.add(item, summary.number, self._files)
+                        self._summary.repeats += not is_new and item.post != Post.TITLE
+                    elif dialogue := self._dialogue(item, summary):
+                        yield dialogue
+                except InputError as error:
+                    yield InputError(f"{summary.path}, {item.place}: {error}")
+
+    def _dialogue(self, record: Record, summary: TableSummary) -> Dialogue | None:
+        """The dialogue of a record, or None if it repeats an earlier one."""
+        dialogue = read_dialogue(record.value, self._options.labels, self._options.keep, summary)
+        summary.dialogues += 1
+        quads = dialogue.labels and dialogue.labels.quads
+        if dialogue.id and not self._store.is_new(digest((dialogue.id, dialogue.turns, quads))):
+            self._summary.repeats += len(dialogue.turns)
+            return None
+        return self._finished(dialogue, dialogue.id or str(self._records))
+
+    def _conversations(self) -> Iterator[Dialogue | InputError]:
+        for found in self._store.conversations(MAX_TURNS - bool(self._options.topic)):
+            row = found.row if isinstance(found, Cycle) else found.rows[0]
+            try:
+                if isinstance(found, Cycle):
+                    raise InputError(found.cause)
+                turns, orphans = thread_turns(found, self._times)
+                dialogue = self._finished(parse_dialogue(Dialogue(turns, found.name)), found.name)
+                self._summary.orphans += orphans
+                yield dialogue
+            except InputError as error:
+                yield InputError(f"{self._files[row['source']]}, {row['place']}: {error}")
+
+    def _finished(self, dialogue: Dialogue, name: str) -> Dialogue:
+        if self._options.topic:
+            dialogue = parse_dialogue(under_topic(dialogue, self._options.topic))
+        dialogue.id = self._store.unique_name(whole_characters(name))
+        summary, turns = self._summary, dialogue.turns
+        summary.conversations += 1
+        for turn in turns:
+            summary.comments += not turn.topic
+            summary.replies += not (turn.topic or turn.reply_to is None or turns[turn.reply_to].topic)
+        if authors := {turn.speaker for turn in turns if turn.speaker}:
+            summary.authors += self._store.new_authors(authors)
+        return dialogue
+
+    def _require_chosen(self) -> None:
+        """Refuse input in which no table had a column that the user named."""
+        read = [table for table in self._summary.tables if table.rows or table.dialogues]
+        wanted = [("keep", name) for name in self._options.keep or ()] if read else []
+        if any(table.rows for table in read):
+            wanted += self._options.columns.chosen.items()
+        for role, name in wanted:
+            taken = [each for table in read for each in table.columns.get(role, ())]
+            if name and not any(plain(name) == plain(each) or name.endswith(f".{each}") for each in taken):
+                purpose = "keep" if role == "keep" else f"read as {role}"
+                names = dict.fromkeys(each for table in read for each in table.names)
+                raise InputError(f"{read[0].path}: there is no column {name!r} to {purpose}; found {listed(names)}")
 
 
-def _holds_comments(value: Any) -> bool:
-    return isinstance(value, Mapping) and not any(isinstance(value.get(key), list) for key in ("turns", "sentences"))
-
-
-def _is_repeat(dialogue: Dialogue, store: ConversationStore) -> bool:
-    quads = dialogue.labels and dialogue.labels.quads
-    return bool(dialogue.id) and not store.is_new(digest((dialogue.id, dialogue.turns, quads)))
-
-
-def _encodable(turn: Turn) -> Turn:
-    speaker, name = (value and whole_characters(value) for value in (turn.speaker, turn.id))
-    return Turn(whole_characters(turn.text), speaker, turn.reply_to, name)
-
-
-def _under_topic(dialogue: Dialogue, topic: str) -> Dialogue:
-    turns = [replace(turn, reply_to=0 if turn.reply_to is None else turn.reply_to + 1) for turn in dialogue.turns]
-    labels = dialogue.labels and dialogue.labels.map(lambda span: span._replace(turn=span.turn + 1))
-    return Dialogue([Turn(topic, topic=True), *turns], dialogue.id, labels)
+def _first_records(records: Iterator[Record | BadRecord]) -> list[Record | BadRecord]:
+    sample, size = [], 0
+    for record in islice(records, SAMPLE):
+        sample.append(record)
+        value = record.value if isinstance(record, Record) else None
+        for item in value.values() if isinstance(value, dict) else [value]:
+            size += len(item) if isinstance(item, str) else 1000 * len(item) if isinstance(item, list) else 10
+        if size > _SAMPLE_CHARACTERS:
+            break
+    return sample

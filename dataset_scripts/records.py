@@ -1,7 +1,11 @@
 """What every kind of file is read into."""
 
-from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..dialogues.dialogue import InputError
+from .text_files import open_text as open_text
 
 
 class Record(NamedTuple):
@@ -18,5 +22,21 @@ class BadRecord(NamedTuple):
     cause: str
 
 
-def open_text(path: Path, newline: str | None = None) -> TextIO:
-    return path.open(encoding="utf-8-sig", newline=newline)
+@dataclass
+class Table:
+    """The records of a file, or of one sheet of a workbook.
+
+    Attributes:
+        header: the names of the columns; None for JSON, where each record has its own.
+        notes: what the user should know about how it was read. Reading the records may add to them.
+    """
+
+    records: Iterable[Record | BadRecord]
+    header: list[str] | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+class NoComments(InputError):
+    """A table in which nothing is recognised as comments. In a folder or a workbook, others may hold them."""

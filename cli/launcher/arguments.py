@@ -17,7 +17,8 @@ def build_parser() -> ArgumentParser:
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, purpose, add_options in (
-        ("extract", "find (target, aspect, opinion, sentiment) quads in a file of conversations", _extract),
+        ("extract", "find (target, aspect, opinion, sentiment) quads in files of conversations", _extract),
+        ("inspect", "show how a file is understood, without running a model", _inspect),
         ("summarize", "count the opinions in dialogues that already have their quads", _summarize),
         ("evaluate", "score a model, or its predictions, against labelled dialogues", _evaluate),
         ("export", "write a complete model folder that loads without this package", _export),
@@ -27,25 +28,7 @@ def build_parser() -> ArgumentParser:
 
 
 def _extract(parser: ArgumentParser) -> None:
-    source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("file", nargs="?", type=_path, metavar="FILE", help="dialogues, or an export of comments")
-    source.add_argument("--sample", action="store_true", help="read the two sample conversations")
-    parser.add_argument(
-        "--column",
-        action="append",
-        default=[],
-        type=_column,
-        metavar="FIELD=NAME",
-        help="the column that holds conversation_id, id, parent_id, author, text or topic, as in text=body; repeatable",
-    )
-    parser.add_argument(
-        "--keep",
-        action="append",
-        default=[],
-        metavar="COLUMN",
-        help="carry this column into the outputs, where it is a filter; repeatable",
-    )
-    parser.add_argument("--topic", help="what the comments are about, if the file lacks the post that says so")
+    _input(parser)
     parser.add_argument(
         "-o", "--output", type=_path, metavar="OUT", help="a .jsonl or .csv file (default: standard output)"
     )
@@ -65,6 +48,45 @@ def _extract(parser: ArgumentParser) -> None:
     existing.add_argument("--overwrite", action="store_true", help="replace an existing output, summary and report")
     parser.add_argument("--model", help=_MODEL_HELP)
     _inference(parser)
+
+
+def _inspect(parser: ArgumentParser) -> None:
+    _input(parser)
+    parser.add_argument("--threads", type=int, default=3, metavar="N", help="how many threads to show (default: 3)")
+
+
+def _input(parser: ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument(
+        "files",
+        nargs="*",
+        default=[],
+        type=_path,
+        metavar="FILE",
+        help="dialogues, exports of comments and of their posts, or a folder of them",
+    )
+    source.add_argument("--sample", action="store_true", help="read the two sample conversations")
+    parser.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        type=_column,
+        metavar="FIELD=NAME",
+        help="the column or JSON path that holds conversation_id, id, parent_id, author, text, topic, time, likes, "
+        "title or post_text, as in text=content.message; repeatable",
+    )
+    parser.add_argument(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="carry this column into the outputs, where it is a filter; repeatable",
+    )
+    parser.add_argument("--topic", help="what the comments are about, if the input lacks the post that says so")
+    parser.add_argument("--encoding", help="that of the text files, such as gb18030 (default: detected)")
+    parser.add_argument(
+        "--date-order", choices=("dmy", "mdy", "ymd"), help="how to read 01/02/2025, where its column does not show it"
+    )
 
 
 def _summarize(parser: ArgumentParser) -> None:
@@ -101,10 +123,10 @@ def _evaluate(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the figures as JSON fractions")
     parser.add_argument(
         "--match",
-        choices=("exact", "overlap", "name"),
+        choices=("exact", "overlap", "name", "review"),
         default="exact",
-        help="when two spans agree; name is overlap, where two targets also agree if they are the same name "
-        "(default: exact)",
+        help="when two spans agree; name is overlap, where two targets also agree if they are the same name; "
+        "review compares only the aspect, the opinion and the sentiment (default: exact)",
     )
     parser.add_argument("--intervals", action="store_true", help="add bootstrap confidence intervals")
     _inference(parser)

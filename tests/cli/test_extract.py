@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -58,7 +59,8 @@ def test_the_sample_is_read(command):
 def test_lines_with_the_dialogue_are_labelled_dialogues(command):
     for line, record in zip(command("in.jsonl --include-dialogue")[1].splitlines(), LABELLED, strict=True):
         found, gold = parse_dialogue(json.loads(line)), parse_dialogue(record)
-        assert (found.turns, set(found.labels.quads)) == (gold.turns, set(gold.labels.quads))
+        certain = {replace(quad, score=1.0) for quad in found.labels.quads}
+        assert (found.turns, certain) == (gold.turns, set(gold.labels.quads))
 
 
 def test_a_table_of_comments_gives_rows_with_its_own_ids(command, tmp_path):
@@ -70,11 +72,39 @@ def test_a_table_of_comments_gives_rows_with_its_own_ids(command, tmp_path):
     assert rows == [("w1", "9007199254740993", "'=me", "续航"), ("w1", "c2", "B", "屏幕")]
 
 
+def test_files_are_joined_and_their_columns_reach_the_outputs(command, tmp_path):
+    (tmp_path / "posts.csv").write_text("post_id,content,shop\nw1,小米14续航很顶,=A\n", encoding="gb18030")
+    table = "post_id,id,text,date,likes,email\nw1,c2,屏幕一般,1/2/2025,1.2万,a@example.com\n"
+    (tmp_path / "in.csv").write_text(table, encoding="gb18030")
+    line = "in.csv posts.csv --keep shop --encoding gb18030 --date-order dmy -o out.csv --summary s.csv"
+    status, _, err = command(line)
+    assert status == 0 and "2 comments read: 1 conversation, 1 reply, 0 authors." in err
+    for name in "out.csv", "s.csv":
+        text = (tmp_path / name).read_text(encoding="utf-8-sig")
+        (row,) = (row for row in csv.DictReader(text.splitlines()) if row["aspect"] == "屏幕")
+        assert (row["target"], row["time"], row["likes"], row["shop"]) == ("小米14", "2025-02-01", "12000", "'=A")
+        assert "example.com" not in text
+
+
+def test_a_summary_follows_the_names_file_and_survives_resuming(command, tmp_path):
+    (tmp_path / "names.csv").write_text("name,product\n小米14,Mi 14\n", encoding="utf-8")
+    line = "in.jsonl -o out.jsonl --summary s.xlsx --names names.csv --resume"
+    status, _, err = command(line)
+    assert status == 0 and any("Mi 14" in each for each in err) and err[-1] == "Wrote out.jsonl and s.xlsx."
+    whole = files(tmp_path)
+    assert (command(line)[0], files(tmp_path)) == (0, whole)
+    (tmp_path / "s.xlsx").write_bytes(b"edited")
+    assert (command(line)[0], (tmp_path / "s.xlsx").read_bytes()) == (1, b"edited")
+
+
 def test_the_report_is_the_same_whatever_the_output(command, tmp_path):
     for name, option in ("a", ""), ("b", "-o b.csv"), ("c", "-o c.jsonl"):
         assert command(f"in.jsonl --report {name}.html {option}")[0] == 0
     (report,) = {path.read_text(encoding="utf-8") for path in tmp_path.glob("*.html")}
-    assert report.count('"sentiment":"') == 6
+    command("in.jsonl --include-dialogue -o d.jsonl")
+    (tmp_path / "d.jsonl").replace(tmp_path / "in.jsonl")  # the name is the report's title
+    assert main(["summarize", "in.jsonl", "--report", "summarized.html"]) == 0
+    assert (tmp_path / "summarized.html").read_text(encoding="utf-8") == report and "小米14" in report
 
 
 @pytest.mark.parametrize(
@@ -107,6 +137,15 @@ def test_a_bad_record_is_named_once_and_costs_nothing_else(command, tmp_path, ba
         ("in.jsonl -o link.jsonl --overwrite", "both the input and the output"),
         ("in.jsonl --report in.jsonl --overwrite", "both the input and the report"),
         ("in.jsonl -o new.csv --report ./new.csv", "both the output and the report"),
+        ("in.jsonl --summary in.jsonl --overwrite", "both the input and the summary"),
+        ("in.jsonl -o new.csv --summary new.csv", "both the output and the summary"),
+        ("in.jsonl --summary old.csv --names old.csv --overwrite", "both the names file and the summary"),
+        ("in.jsonl --summary old.csv", "old.csv exists"),
+        ("in.jsonl --summary new.txt", ".xlsx"),
+        ("in.jsonl --names old.csv", "add --summary or --report"),
+        ("in.jsonl --summary new.xlsx --names absent.csv", "absent.csv"),
+        ("in.jsonl --keep brand", "no column 'brand' to keep"),
+        (". -o new.csv", "would be read as input"),
         ("in.jsonl -o new.xlsx", ".jsonl or .csv"),
         ("in.jsonl -o new.csv --include-dialogue", "needs a .jsonl"),
         ("in.jsonl --report absent/r.html", "does not exist"),
@@ -160,7 +199,8 @@ def test_ctrl_c_keeps_what_was_written(command, tmp_path, monkeypatch):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(outputs.OutputFile, "write", write_twice)
-    assert command("in.jsonl -o out.jsonl") == (130, "", ["dmca: interrupted; continue with --resume"])
+    status, out, err = command("in.jsonl -o out.jsonl")
+    assert (status, out, err[-1]) == (130, "", "dmca: interrupted; continue with --resume")
     assert "Quads: 6. Conversations: 3 (2 kept from before)." in command("in.jsonl -o out.jsonl --resume")[2]
     assert (tmp_path / "out.jsonl").read_text(encoding="utf-8") == command("in.jsonl")[1]
 
@@ -174,14 +214,15 @@ def test_ctrl_c_keeps_what_was_written(command, tmp_path, monkeypatch):
         ("in.jsonl --windows all", "windows threads"),
         ("in.jsonl --dtype bfloat16", "dtype float32"),
         ("in.jsonl --include-dialogue", "include-dialogue"),
-        ("in.jsonl --report other.jsonl", "not this job's report"),
+        ("in.jsonl --no-unnamed", "unnamed True"),
+        ("in.jsonl --report other.jsonl", "not this job's"),
     ],
 )
 def test_resuming_another_job_is_refused(command, tmp_path, line, cause):
     write_jsonl(tmp_path / "other.jsonl", LABELLED[:2])
     command("in.jsonl -o out.jsonl")
     before = files(tmp_path)
-    status, _, (message,) = command(f"{line} -o out.jsonl --resume")
+    status, _, (*_, message) = command(f"{line} -o out.jsonl --resume")
     assert (status, files(tmp_path)) == (1, before)
     assert cause in message
 

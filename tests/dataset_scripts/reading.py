@@ -67,3 +67,8 @@ def turns(dialogues):
 
 def trees(dialogues):
     return {d.id: [(turn.text, turn.reply_to) for turn in d.turns] for d in dialogues}
+
+
+def notes(reader):
+    """The notes of a reader's latest pass, as one text."""
+    return "\n".join(line for line in reader.summary.lines() if line.startswith("note: "))

@@ -111,11 +111,11 @@ def test_deep_chains(read):
         ("b.jsonl", json.dumps(LABELLED).replace("9", "99"), "'d': the target of quad 0 .* outside turn 0"),
         ("b.jsonl", '{"turns": "a"}', 'a list as its "turns"'),
         ("b.jsonl", '{"said": "a", "replies": []}', "no 'text' column among .'said'"),
-        ("b.jsonl", '{"comments": ["a"]}', "must be an object"),
+        ("b.jsonl", '{"comments": ["a"]}', "no 'text' column among .'comments'"),
         ("b.jsonl", '{"text": ["a"]}', "text must be a string"),
-        ("b.jsonl", '{"id": 9.007199254740992e+15, "text": "a"}', "was rounded"),
+        ("b.jsonl", '{"parent": 9.007199254740992e+15, "text": "a"}', "was rounded"),
         ("b.jsonl", "42", "not int"),
-        ("b.csv", "9.0072E+15,,a", "line 3: its id 9.0072E.15 was rounded"),
+        ("b.csv", "x,9.0072E+15,a", "line 3: its parent_id 9.0072E.15 was rounded"),
         ("b.csv", "x,9007199254740992.0,a", "its parent_id .* was rounded"),
         ("b.csv", "first,,other", "line 3: comment 'first' has the id of the one at line 2, but another text"),
         ("b.csv", "x,,one, two", "line 3: the header has 3 cells and this row has 4"),
@@ -145,8 +145,7 @@ def test_a_cycle_costs_one_comment(read):
 @pytest.mark.parametrize(
     ("name", "content", "columns", "message"),
     [
-        ("gbk.csv", "text\n续航差".encode("gbk"), None, "save it as UTF-8"),
-        ("wide.json", '["a"]'.encode("utf-16"), None, "save it as UTF-8"),
+        ("bare.csv", "1,The fan is very loud\n2,review\n", None, "it has no header"),
         ("empty.csv", " \n", None, "it is empty"),
         ("other.csv", "a,said\n1,x\n", None, "no 'text' column among .'a', 'said'.*--column text=NAME"),
         ("twice.csv", "text,Text\na,b\n", None, "2 columns are named 'text'"),
@@ -155,7 +154,7 @@ def test_a_cycle_costs_one_comment(read):
         ("cut.json", '[\n"a",\n{"turns" 1}]', None, "broken JSON at line 3"),
         ("fake.xlsx", "text\na\n", None, "not an xlsx workbook"),
         ("fake.parquet", "text\na\n", None, "not a Parquet file"),
-        ("dump.zst", "x", None, "unpack it first"),
+        ("dump.zip", "x", None, "unpack it"),
     ],
 )
 def test_an_unreadable_file_always_raises(read, name, content, columns, message):
@@ -168,3 +167,48 @@ def test_a_missing_file_or_unknown_role_is_refused_at_once(read, tmp_path):
         read_dialogues(tmp_path / "absent.csv")
     with pytest.raises(InputError, match="cannot be read as 'body'"):
         read("t.csv", "text\na", columns={"body": "text"})
+
+
+def test_a_full_temporary_folder_is_named(read, monkeypatch):
+    connect = sqlite3.connect
+
+    def cramped(*args, **options):
+        database = connect(*args, **options)
+        database.execute("PRAGMA max_page_count = 20")
+        return database
+
+    monkeypatch.setattr(sqlite3, "connect", cramped)
+    with pytest.raises(InputError, match="temporary folder .*is full.*SQLITE_TMPDIR"):
+        list(read("f.csv", "text\n" + ("word " * 1000 + "\n") * 50))
+
+
+FAILING = {  # conversations, comments, replies, authors, and the last text
+    "absent_reply_to.parquet": (1, 2, 1, 0, "The battery is terrible"),
+    "bilibili_api.json": (1, 2, 1, 2, "但是续航太差了"),
+    "discord.json": (1, 2, 1, 2, "The battery is terrible"),
+    "discourse.json": (1, 2, 1, 2, "The battery is terrible"),
+    "gbk.csv": (3, 3, 0, 3, "下个月会降价"),
+    "instagram_replies.csv": (1, 2, 1, 2, "The battery is terrible"),
+    "odd_timestamp.parquet": (1, 1, 0, 0, "a"),
+    "praw_authors.csv": (1, 2, 1, 1, "is terrible"),
+    "praw_post_title.csv": (2, 4, 2, 0, "is great"),
+    "reddit_entities.jsonl": (1, 1, 0, 1, "AT&T"),
+    "reply_to_as_text.jsonl": (1, 2, 1, 0, "is terrible"),
+    "stray_quote.tsv": (102, 102, 0, 0, "last"),
+    "text_column_empty.csv": (2, 2, 0, 0, "is great"),
+    "total_row.xlsx": (2, 5, 3, 5, "续航一般"),
+    "twitter_v2.jsonl": (1, 2, 1, 2, "is terrible"),
+    "type_cell_as_header.csv": (4, 4, 0, 0, "is weak"),
+    "weibo_1dyer.csv": (1, 2, 1, 2, "续航太差了"),
+    "weibo_crawler.csv": (1, 2, 0, 2, "续航太差了"),
+    "weibospider.jsonl": (1, 2, 1, 2, "续航太差了"),
+    "youtube_api.json": (1, 2, 1, 2, "is terrible"),
+}
+
+
+@pytest.mark.parametrize("name", FAILING)
+def test_files_in_the_shape_of_public_exports(shared, name):
+    dialogues = read_dialogues(shared / "failing" / name)
+    last, summary = list(dialogues)[-1].turns[-1], dialogues.summary
+    assert (summary.conversations, summary.comments, summary.replies, summary.authors) == FAILING[name][:4]
+    assert last.text.endswith(FAILING[name][4])

@@ -1,4 +1,4 @@
-"""Reading JSON: dialogues, and the exports of sites."""
+"""Reading JSON: dialogues, and comments wherever they lie."""
 
 import json
 
@@ -7,9 +7,9 @@ from reading import LABELLED, OBJECTS, as_csv, as_lines, trees, turns
 from reading import read as read
 
 from dmca.dataset_scripts import json_files
-from dmca.dataset_scripts.reader import ReadSummary, read_dialogues
-from dmca.dialogues.dialogue import Turn
-from dmca.dialogues.dialogue_json import parse_dialogue, quad_json, turns_json
+from dmca.dataset_scripts.reader import read_dialogues
+from dmca.dialogues.dialogue import InputError, Turn
+from dmca.dialogues.dialogue_json import dialogue_json, parse_dialogue, quad_json, turns_json
 
 
 def reddit(kind, **data):
@@ -45,7 +45,7 @@ def test_reddit(read, name):
     assert turns(dialogues) == {
         "p": [Turn("Pixel 9\n\nThoughts?", "op", None, "p"), Turn("", None, 0, "c"), Turn("good", "bo", 1, "d")]
     }
-    assert dialogues.summary == ReadSummary(comments=3)
+    assert str(dialogues.summary) == "3 comments read"
 
 
 def test_hacker_news(read):
@@ -72,7 +72,7 @@ def test_youtube(read, save):
 )
 def test_mediacrawler_and_convokit(read, header, top):
     rows = [["5", "11", top, "u", "a"], ["5", "12", "11", "v", ""]]
-    dialogues = read("c.jsonl", as_lines(dict(zip(header, row, strict=True)) | {"title": "t"} for row in rows))
+    dialogues = read("c.jsonl", as_lines(dict(zip(header, row, strict=True)) for row in rows))
     assert turns(dialogues) == {"5": [Turn("a", "u", None, "11"), Turn("", "v", 0, "12")]}
     assert dialogues.summary.orphans == 0
 
@@ -87,7 +87,7 @@ def test_dialogue_ids_are_present_and_unique(read):
         "7#2": [("b", None)],
         "z": [("c", None), ("d", 0)],
     }
-    assert dialogues.summary == ReadSummary(comments=5, repeats=1)
+    assert str(dialogues.summary) == "5 comments read; 1 repeat left out"
 
 
 def test_topic_is_the_root_and_labels_follow(read):
@@ -106,6 +106,7 @@ def test_extraction_output_with_turns_reads_back(read):
     output = as_lines([{"id": "d", "turns": turns_json(dialogue), "quads": quads}])
     assert list(read("o.jsonl", output, labels=True)) == [dialogue]
     assert [d.labels for d in read("o.jsonl", output)] == [None]
+    assert list(read("o.jsonl", output).with_labels()) == [dialogue]
 
 
 def test_half_an_emoji_is_replaced(read):
@@ -124,3 +125,80 @@ def test_json_does_not_depend_on_where_its_pieces_end(tmp_path, monkeypatch, chu
 def test_diaasq_files_read_as_their_records_parse(shared):
     path = shared / "diaasq" / "jsons_zh" / "valid.json"
     assert list(read_dialogues(path, labels=True)) == list(map(parse_dialogue, json.loads(path.read_bytes())))
+
+
+def test_a_labelled_dialogue_keeps_all_that_it_has(read):
+    span = {"turn": 1, "start": 3, "end": 8}
+    record = LABELLED | {"aspects": [{"turn": 0, "start": 0, "end": 3}]}
+    notes = {"time": "2025-01-02T03:04:05+08:00", "likes": 3, "metadata": {"shop": "A"}, "id": "c", "speaker": "ann"}
+    record["turns"] = [LABELLED["turns"][0] | {"topic": True}, LABELLED["turns"][1] | notes]
+    record["quads"] = [
+        LABELLED["quads"][0] | {"theme": "overall", "score": 0.625},
+        {"target": None, "opinion": span, "sentiment": "neg", "score": 0.5},
+        {"target": None, "opinion": span, "sentiment": "other", "unnamed": False},
+    ]
+    (found,) = read("d.jsonl", json.dumps(record).replace("0.5", "0.50"), labels=True)
+    assert dialogue_json(found) == dialogue_json(parse_dialogue(record))
+    assert [quad.score for quad in found.labels.quads] == [0.625, 0.5] and len(found.labels.partial) == 1
+    (moved,) = read("d.jsonl", json.dumps(record), labels=True, topic="Phones")
+    assert moved.labels.map(lambda span: span._replace(turn=span.turn - 1)) == found.labels
+
+
+def test_a_parent_may_be_written_as_text(read):
+    by_index = {"turns": [{"text": "a"}, {"text": "b"}, {"text": "c", "reply_to": "0"}]}
+    by_id = {"turns": [{"id": "1", "text": "a"}, {"id": "2", "text": "b"}, {"text": "c", "reply_to": "1"}]}
+    for record in by_index, by_id:
+        assert trees(read("d.json", json.dumps(record))) == {"1": [("a", None), ("b", 0), ("c", 0)]}
+
+
+def test_an_id_nested_thousands_deep_is_a_bad_record(read):
+    deep, errors = "[" * 5000 + "]" * 5000, []
+    lines = f'{{"id": {deep}, "turns": []}}\n{{"id": {deep}, "text": "a"}}\n{{"id": "ok", "turns": []}}'
+    assert [dialogue.id for dialogue in read("d.jsonl", lines, on_error=errors.append)] == ["ok"]
+    assert len(errors) == 2 and all("must be a string" in str(error) for error in errors)
+
+
+ASKED = {"id": "a", "author": "ann", "body": "The fan is very loud"}
+ANSWER = {"id": "b", "author": "bo", "body": "Mine is quiet enough"}
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"status": 200, "message": "fetched", "data": {"thread": {"entries": [ASKED | {"replies": [ANSWER]}]}}},
+        {"edges": [{"node": ASKED | {"edge_threaded_comments": {"count": 1, "edges": [{"node": ANSWER}]}}}]},
+        {"a": ASKED, "b": ANSWER | {"parent": {"id": "a"}}},
+        {"errors": [{"message": "slow down"}], "links": [{"title": "Next"}], "x": [ASKED | {"under": [ANSWER]}]},
+        {"pinned": [ASKED], "comments": [ASKED | {"sub_comments": [ANSWER]}], "ads": [{"text": "Buy it"}]},
+        [{"id": each["id"], "attributes": {"body": each["body"], "author": each["author"], "parent_id": parent}}
+         for each, parent in ((ASKED, None), (ANSWER, "a"))],
+    ],
+)  # fmt: skip
+def test_comments_are_found_wherever_they_lie(read, value):
+    expected = [Turn(ASKED["body"], "ann", None, "a"), Turn(ANSWER["body"], "bo", 0, "b")]
+    assert turns(read("w.json", json.dumps(value))) == {"a": expected}
+
+
+def test_an_empty_page_or_an_error_holds_no_comment(read):
+    pages = [
+        {"code": 0, "message": "0", "data": {"replies": [ASKED]}},
+        {"code": 0, "message": "0", "data": {"replies": None}},
+        {"code": -412, "message": "请求被拦截", "ttl": 1},
+        {"comments": []},
+    ]
+    assert trees(read("p.jsonl", as_lines(pages))) == {"a": [(ASKED["body"], None)]}
+
+
+@pytest.mark.parametrize(
+    ("value", "advice"),
+    [
+        ({"asked": [ASKED], "answered": [{"author": "bo", "text": "no"}]}, "asked.body"),
+        ({"r": {"rows": [{"id": 1, "said": ASKED["body"], "why": "it spins all the time"}]}}, "r.rows.said"),
+        ({"r": [{"x": {"words": ASKED["body"]}}]}, "r.x.words"),
+    ],
+)
+def test_where_the_comments_are_in_doubt_the_advice_works(read, value, advice):
+    with pytest.raises(InputError, match=f"--column text={advice}$"):
+        list(read("a.json", json.dumps(value)))
+    (dialogue,) = read("a.json", json.dumps(value), columns={"text": advice})
+    assert [turn.text for turn in dialogue.turns] == [ASKED["body"]]
