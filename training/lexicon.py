@@ -9,6 +9,9 @@ from ..processing_dmca.words import split_words
 from .rewriting import is_chinese, labelled_spans, rewrite
 
 _SWAPPED = 0.7  # of the opinions in a dialogue that have such a word
+_BEFORE_ADJECTIVES = (
+    "很太不挺真好超最更较点么常别也都还略偏够蛮极"  # after another character, one alone is part of a word
+)
 
 
 class Lexicon:
@@ -37,6 +40,8 @@ class Lexicon:
         for start, _ in words:
             for _, end in words[-1:] if at_end else words:
                 span = Span(opinion.turn, opinion.start + start, opinion.start + end)
-                if dialogue.text(span).casefold() in self.groups:
+                before = dialogue.text(opinion)[:start].strip()[-1:]
+                ends_another_word = at_end and end - start == 1 and before not in _BEFORE_ADJECTIVES
+                if dialogue.text(span).casefold() in self.groups and not ends_another_word:
                     items.append(span)
         return max(items, key=lambda span: span.end - span.start, default=None)
