@@ -24,27 +24,46 @@ def diaasq(language: str, data_dir: str | None, count: int) -> list[Record]:
     ]
 
 
-def example_threads() -> list[Record]:
-    lines = (line for path in sorted(_EXAMPLES.glob("products_*.jsonl")) for line in path.read_bytes().splitlines())
-    return [json.loads(line) for line in lines]
+def example_threads(language: str = "*") -> list[Record]:
+    paths = sorted(_EXAMPLES.glob(f"products_{language}.jsonl"))
+    return [json.loads(line) for path in paths for line in path.read_bytes().splitlines()]
+
+
+def _comments(language: str = "*") -> list[str]:
+    return [turn["text"] for thread in example_threads(language) for turn in thread["turns"]]
+
+
+def _text(words: int, random: Random) -> str:
+    """An English text of so many words."""
+    return " ".join(" ".join(random.choices(_comments("en"), k=words)).split()[:words])
 
 
 def tree(parents: list[int | None], seed: int = 0) -> Record:
     """A conversation of that shape, whose turns repeat a sample of a hundred comments."""
-    texts = Random(seed).sample([turn["text"] for thread in example_threads() for turn in thread["turns"]], 100)
+    texts = Random(seed).sample(_comments(), 100)
     return {"turns": [{"text": text, "reply_to": parent} for parent, text in zip(parents, cycle(texts))]}
 
 
 def forum_trees(count: int) -> list[Record]:
-    """Conversations shaped like Reddit's: a median of 28 turns, forks anywhere, now and then 1,500 words in a turn."""
-    random, trees = Random(0), []
-    for seed in range(count):
-        size = max(2, round(random.lognormvariate(3.33, 0.7)))
-        trees.append(tree([None, *(random.choice([0, i, i, random.randint(0, i)]) for i in range(size - 1))], seed))
-        if seed % 5 == 0:
-            words = " ".join(turn["text"] for turn in tree([None] * 300, seed)["turns"]).split()
-            random.choice(trees[-1]["turns"])["text"] = " ".join(words[:1500])
+    """Conversations shaped like Reddit's: a median of 28 turns, forks anywhere, and a post of 150 words.
+
+    A comment has a median of two of the example comments, and now and then many.
+    """
+    random, comments, trees = Random(0), _comments("en"), []
+    for _ in range(count):
+        turns = [{"text": _text(round(random.lognormvariate(5, 0.7)), random), "reply_to": None}]
+        for last in range(round(random.lognormvariate(3.33, 0.7))):
+            text = " ".join(random.choices(comments, k=max(1, round(random.lognormvariate(0.6, 0.8)))))
+            turns.append({"text": text, "reply_to": random.choice([0, last, last, random.randint(0, last)])})
+        trees.append({"turns": turns})
     return trees
+
+
+def long_post(replies: int, words: int = 300) -> Record:
+    """A long post with many one-line replies."""
+    random = Random(0)
+    lines = random.choices([text for text in _comments("en") if len(text) <= 80], k=replies)
+    return {"turns": [{"text": _text(words, random)}, *({"text": line, "reply_to": 0} for line in lines)]}
 
 
 def write_lines(path: Path, records: list[Record]) -> Path:
