@@ -8,6 +8,7 @@ import torch
 from transformers import AutoConfig, AutoTokenizer, ProcessorMixin
 
 from ..checkpoints.delta import find_tokenizer, hub_options
+from ..checkpoints.remote_code import AUTO_MAP
 from ..configuration_dmca import SCALES, DMCAConfig, first_position
 from ..dialogues.derived import under_topics
 from ..dialogues.dialogue import Annotation, Dialogue
@@ -54,6 +55,7 @@ class DMCAProcessor(ProcessorMixin):
             raise ValueError("a window must hold at least 2 turns and 16 tokens")
         self.lowercase, self.max_turns, self.max_tokens, self.tidy = lowercase, max_turns, max_tokens, tidy
         super().__init__(tokenizer)
+        self.auto_map = {"AutoProcessor": AUTO_MAP["AutoProcessor"]}  # so that saving it keeps a folder complete
 
     @classmethod
     def from_encoder(cls, encoder: str, **options: Any) -> "DMCAProcessor":

@@ -1,7 +1,7 @@
 """Attention over tokens that lie end to end: within windows, or from each comment of a tree to its ancestors."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple, Protocol
@@ -17,7 +17,7 @@ from ...processing_dmca.tree_layout import HIDDEN, OWN, START, Chunk
 _SHORT_WINDOW = 48
 _MASKED = -1e4  # fits float16
 # What one more call, and copying one key, cost on a CPU, counted in pairs of a query and a key.
-_CALL_COST, _KEY_COST = 2000, 25
+_CALL_COST, _KEY_COST = 5000, 20
 
 
 class Attention(Protocol):
@@ -27,15 +27,17 @@ class Attention(Protocol):
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, dropout: float) -> Tensor:
-    """Queries [B, Q, heads, D] over keys [B, K, heads, D], with a `bias` [B, heads, Q, K]: [B * Q, heads, D]."""
-    query, key, value = (states.transpose(1, 2) for states in (query, key, value))
+    """Queries [B, heads, Q, D] over keys [B, heads, K, D], with a `bias` [B, heads, Q, K] that it may overwrite."""
     # On a CPU the fused kernel is slower in its backward pass, and in bf16 on all but short windows.
-    if query.is_cpu and (query.requires_grad or (query.dtype == torch.bfloat16 and key.shape[2] > _SHORT_WINDOW)):
-        logits = query * query.shape[-1] ** -0.5 @ key.mT
-        attended = functional.dropout((logits if bias is None else logits + bias).softmax(-1), dropout) @ value
+    is_short = bias is None and key.shape[2] <= _SHORT_WINDOW
+    if not query.is_cpu or not (query.requires_grad or (query.dtype == torch.bfloat16 and not is_short)):
+        return functional.scaled_dot_product_attention(query, key, value, bias, dropout)
+    scale = query.shape[-1] ** -0.5
+    if bias is None:
+        logits = query * scale @ key.mT
     else:
-        attended = functional.scaled_dot_product_attention(query, key, value, bias, dropout)
-    return attended.transpose(1, 2).flatten(0, 1)
+        logits = bias.flatten(0, 1).baddbmm_(query.flatten(0, 1), key.flatten(0, 1).mT, alpha=scale).view_as(bias)
+    return functional.dropout(logits.softmax(-1), dropout) @ value
 
 
 class WindowAttention:
@@ -48,8 +50,9 @@ class WindowAttention:
         sizes = [count * length for count, length in self.shapes]
         groups = zip(self.shapes, query.split(sizes), key.split(sizes), value.split(sizes), strict=True)
         attended = []
-        for shape, q, k, v in groups:
-            attended.append(_attend(q.unflatten(0, shape), k.unflatten(0, shape), v.unflatten(0, shape), None, dropout))
+        for shape, *group in groups:
+            q, k, v = (states.unflatten(0, shape).transpose(1, 2) for states in group)
+            attended.append(_attend(q, k, v, None, dropout).transpose(1, 2).flatten(0, 1))
         return torch.cat(attended)
 
 
@@ -99,84 +102,75 @@ def _block(chunks: Sequence[Chunk], members: range, seen: list[int]) -> Block:
 
 @dataclass
 class _Call:
-    """B blocks, padded to Q queries and K keys."""
+    """B blocks, padded to Q queries and K keys. Indices count the rows of [T * heads, D] states."""
 
-    queries: np.ndarray  # [B, Q], where -1 pads
-    keys: np.ndarray  # [B, K]
-    relations: np.ndarray  # [B, Q, K]
+    queries: Tensor  # [B, heads, Q]
+    keys: Tensor  # [B, heads, K]
+    relations: Tensor  # [B, HIDDEN + 1, Q * K] one-hot: a product with the bias is faster than looking it up
+    real: np.ndarray  # [B, heads, Q] false where a query pads
 
     @classmethod
-    def of(cls, blocks: Sequence[Block], queries: int, keys: int) -> "_Call":
-        count = len(blocks)
-        call = cls(
-            np.full((count, queries), -1),
-            np.zeros((count, keys), int),
-            np.full((count, queries, keys), HIDDEN, np.uint8),
-        )
+    def of(cls, blocks: Sequence[Block], shape: tuple[int, int], heads: int, device: torch.device) -> "_Call":
+        queries, keys = np.full((len(blocks), shape[0]), -1), np.zeros((len(blocks), shape[1]), dtype=np.int64)
+        relations = np.full((len(blocks), *shape), HIDDEN, np.uint8)
         for row, block in enumerate(blocks):
             height, width = block.relations.shape
-            call.queries[row, :height], call.keys[row, :width] = block.queries, block.keys
-            call.relations[row, :height, :width] = block.relations
-        return call
+            queries[row, :height], keys[row, :width] = block.queries, block.keys
+            relations[row, :height, :width] = block.relations
+        head = np.arange(heads)[:, None]
+        query_rows, key_rows = queries[:, None] * heads + head, keys[:, None] * heads + head
+        kinds = torch.arange(HIDDEN + 1, dtype=torch.uint8, device=device)[:, None]
+        return cls(
+            torch.as_tensor(query_rows.clip(min=0), device=device),
+            torch.as_tensor(key_rows, device=device),
+            torch.as_tensor(relations, device=device).flatten(1)[:, None] == kinds,
+            query_rows >= 0,
+        )
 
 
-def _bucket(size: int) -> int:
-    """The next power of two, and at least 32."""
-    return max(32, 1 << (size - 1).bit_length())
-
-
-def _calls(blocks: Sequence[Block], padded: bool) -> Iterator[_Call]:
-    if not padded:
-        yield from (_Call(block.queries[None], block.keys[None], block.relations[None]) for block in blocks)
-        return
+def _calls(blocks: Sequence[Block], heads: int, device: torch.device, bucketed: bool) -> list[_Call]:
+    if not bucketed:  # a little padding leaves few shapes, for each of which a CPU compiles a kernel
+        shapes = [(_round_up(len(block.queries), 16), _round_up(len(block.keys), 32)) for block in blocks]
+        return [_Call.of([block], shape, heads, device) for block, shape in zip(blocks, shapes, strict=True)]
     buckets: defaultdict[tuple[int, int], list[Block]] = defaultdict(list)
     for block in blocks:
-        buckets[_bucket(len(block.queries)), _bucket(len(block.keys))].append(block)
-    for shape, members in buckets.items():
-        yield _Call.of(members, *shape)
+        buckets[_power_of_two(len(block.queries)), _power_of_two(len(block.keys))].append(block)
+    return [_Call.of(members, shape, heads, device) for shape, members in buckets.items()]
+
+
+def _round_up(size: int, step: int) -> int:
+    return size + -size % step
+
+
+def _power_of_two(size: int) -> int:
+    return max(32, 1 << (size - 1).bit_length())
 
 
 class BlockAttention:
     """Attention within blocks, with a bias for each relation between a query and a key.
 
     Args:
-        bias: [layers, heads, HIDDEN], or None for none.
-        padded: run blocks of like size in one call, as suits a GPU. Otherwise each has a call of its own.
+        bias: [layers, heads, HIDDEN].
+        bucketed: run blocks of like size in one call, as suits a GPU. Otherwise each has a call of its own.
     """
 
-    def __init__(self, blocks: Sequence[Block], bias: Tensor | None, device: torch.device, padded: bool) -> None:
-        calls = list(_calls(blocks, padded))
-        self.query_shapes = [call.queries.shape for call in calls]
-        self.key_shapes = [call.keys.shape for call in calls]
-        self.keys = torch.as_tensor(np.concatenate([call.keys.ravel() for call in calls]), device=device)
-        queries = np.concatenate([call.queries.ravel() for call in calls])
-        # Without padding the queries are already in their order.
-        self.queries = torch.as_tensor(queries.clip(min=0), device=device) if padded else None
-        self.rows = torch.as_tensor(queries.argsort()[(queries < 0).sum() :], device=device) if padded else None
-        # One-hot, since a product with the bias is faster than looking it up, and so is its gradient.
-        kinds = torch.arange(HIDDEN + 1, dtype=torch.uint8, device=device)[:, None]
-        self.relations = [torch.as_tensor(call.relations, device=device).flatten(1)[:, None] == kinds for call in calls]
-        self.bias = None if bias is None else functional.pad(bias, (0, 1), value=_MASKED)
+    def __init__(self, blocks: Sequence[Block], bias: Tensor, bucketed: bool) -> None:
+        self.bias = functional.pad(bias, (0, 1), value=_MASKED)
+        self.calls = _calls(blocks, bias.shape[1], bias.device, bucketed)
+        rows = torch.cat([call.queries.flatten() for call in self.calls])
+        real = torch.as_tensor(
+            np.flatnonzero(np.concatenate([call.real.ravel() for call in self.calls])), device=rows.device
+        )
+        self.order = torch.empty_like(real).index_put_((rows[real],), real)  # each row's place among the calls' results
 
     def __call__(self, layer: int, query: Tensor, key: Tensor, value: Tensor, dropout: float) -> Tensor:
-        if self.queries is not None:
-            query = query.index_select(0, self.queries)
-        dtype = query.dtype
-        if query.is_cpu and torch.is_grad_enabled():  # in bf16 a CPU compiles and keeps a kernel for each shape
-            query, key, value = query.float(), key.float(), value.float()
-        queries = _split(query, self.query_shapes)
-        keys, values = (_split(states.index_select(0, self.keys), self.key_shapes) for states in (key, value))
-        self.relations = [each.to(query.dtype) for each in self.relations]
-        bias = query.new_tensor([[0.0] * HIDDEN + [_MASKED]]) if self.bias is None else self.bias[layer].to(query.dtype)
-        attended = []
+        bias, attended = self.bias[layer].to(query.dtype), []
+        queries, keys, values = (states.flatten(0, 1) for states in (query, key, value))
         with torch.autocast(query.device.type, enabled=False):
-            for q, k, v, relations in zip(queries, keys, values, self.relations, strict=True):
-                attended.append(_attend(q, k, v, (bias @ relations).unflatten(2, (q.shape[1], -1)), dropout))
-        output = torch.cat(attended).to(dtype)
-        return output if self.rows is None else output.index_select(0, self.rows)
-
-
-def _split(states: Tensor, shapes: Sequence[tuple[int, ...]]) -> list[Tensor]:
-    """[T, ...] to a [B, L, ...] tensor for each of `shapes`."""
-    pieces = states.split([count * length for count, length in shapes])
-    return [piece.unflatten(0, shape) for piece, shape in zip(pieces, shapes, strict=True)]
+            for call in self.calls:
+                call.relations = call.relations.to(query.dtype)
+                q = functional.embedding(call.queries, queries)
+                k, v = functional.embedding(call.keys, keys), functional.embedding(call.keys, values)
+                biases = torch.bmm(bias.expand(len(q), -1, -1), call.relations).unflatten(2, (q.shape[2], -1))
+                attended.append(_attend(q, k, v, biases, dropout).flatten(0, 2))
+        return torch.cat(attended).index_select(0, self.order).view_as(query)

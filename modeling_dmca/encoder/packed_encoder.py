@@ -15,6 +15,8 @@ from ...configuration_dmca import can_pack, first_position
 from ...dialogues.dialogue import InputError
 from ...processing_dmca.tree_layout import TreeLayout
 from .attention import Attention, BlockAttention, WindowAttention, tree_blocks, window_blocks
+from .hardware import has_onednn
+from .int8 import apply_each, runs_int8
 from .layers import ByteDropout, OneDnnLinear, replace_layers
 
 _CPU_PASS_TOKENS = 1024  # a longer pass outgrows the cache, and asks the system for fresh memory in every layer
@@ -76,11 +78,18 @@ def _encode_packed(encoder: PreTrainedModel, input_ids: Tensor, lengths: list[in
     positions = np.concatenate([np.arange(length) for length in lengths])
     if input_ids.is_cpu:
         return _run_layers(encoder, input_ids, positions, WindowAttention(lengths))
-    blocks = BlockAttention(window_blocks(lengths), None, input_ids.device, padded=True)
+    blocks = BlockAttention(window_blocks(lengths), _untrained_bias(encoder), bucketed=True)
     return _run_layers(encoder, input_ids, positions, blocks)
 
 
-def encode_tree(encoder: PreTrainedModel, input_ids: Tensor, layout: TreeLayout, bias: Tensor | None) -> Tensor:
+def _untrained_bias(encoder: PreTrainedModel) -> Tensor:
+    """[layers, heads, relations] `AncestorBias` as it starts, which leaves a text's own tokens alone."""
+    config = encoder.config
+    start = torch.tensor(AncestorBias.START, device=encoder.device)
+    return start.expand(config.num_hidden_layers, config.num_attention_heads, -1)
+
+
+def encode_tree(encoder: Any, input_ids: Tensor, layout: TreeLayout, bias: Tensor | None) -> Tensor:
     """Encode each comment once, attending to itself and its ancestors.
 
     Args:
@@ -104,12 +113,15 @@ def encode_tree(encoder: PreTrainedModel, input_ids: Tensor, layout: TreeLayout,
         return [torch.cat(pieces) for pieces in zip(tensors, *recalled, strict=True)]
 
     def attend(layer: int, query: Tensor, key: Tensor, value: Tensor, dropout: float) -> Tensor:
+        if in_bf16:
+            query, key, value = query.bfloat16(), key.bfloat16(), value.bfloat16()
         key, value = share(layer, key, value)
         return blocks(layer, query, key, value, dropout)
 
-    if bias is None:
-        bias = torch.tensor(AncestorBias.START, device=input_ids.device).expand(len(encoder.encoder.layer), 1, -1)
-    blocks = BlockAttention(tree_blocks(layout.chunks, layout.encoded), bias, input_ids.device, not input_ids.is_cpu)
+    # Beside int8's rounding that of bfloat16 is slight, and it attends twice as fast.
+    in_bf16 = runs_int8(encoder.encoder.layer[0].intermediate.dense) and has_onednn(torch.bfloat16)
+    bias = _untrained_bias(encoder) if bias is None else bias
+    blocks = BlockAttention(tree_blocks(layout.chunks, layout.encoded), bias, bucketed=not input_ids.is_cpu)
     return share(_FINAL, _run_layers(encoder, input_ids, layout.positions, attend))[0]
 
 
@@ -132,10 +144,9 @@ def _run_layers(encoder: Any, input_ids: Tensor, positions: np.ndarray, attend: 
 def _run_layer(layer: Any, index: int, states: Tensor, total: int, attend: Attention) -> Tensor:
     """One BERT layer over [T + filler, H] `states`, of which the first `total` are tokens."""
     own = layer.attention.self
-    query, key, value = (
-        linear(states)[:total].unflatten(1, (own.num_attention_heads, -1)) for linear in (own.query, own.key, own.value)
-    )
-    attended = attend(index, query, key, value, own.dropout.p if layer.training else 0.0)
+    projected = apply_each([own.query, own.key, own.value], states)
+    query, key, value = (each[:total].unflatten(1, (own.num_attention_heads, -1)) for each in projected)
+    attended = attend(index, query, key, value, own.dropout.p if layer.training else 0.0).to(query.dtype)
     states = layer.attention.output(functional.pad(attended.flatten(1), (0, 0, 0, len(states) - total)), states)
     return layer.output(layer.intermediate(states), states)
 

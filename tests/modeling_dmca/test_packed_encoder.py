@@ -106,8 +106,8 @@ def test_windows_in_padded_buckets_attend_as_they_do_alone():
     torch.manual_seed(0)
     lengths = [3, 3, 7, 31, 33, 40, 70]
     states = torch.randn(3, sum(lengths), 2, 8)
-    padded = BlockAttention(window_blocks(lengths), None, torch.device("cpu"), padded=True)
-    assert len(padded.query_shapes) == 3
+    padded = BlockAttention(window_blocks(lengths), torch.zeros(1, 2, 5), bucketed=True)
+    assert len(padded.calls) == 3
     torch.testing.assert_close(padded(0, *states, 0.0), WindowAttention(lengths)(0, *states, 0.0))
 
 

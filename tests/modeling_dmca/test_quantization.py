@@ -9,8 +9,9 @@ from samples import LABELLED, dialogue, said, write_jsonl
 from transformers import pipeline
 
 import dmca
-from dmca.modeling_dmca.encoder import hardware, quantization
-from dmca.modeling_dmca.encoder.quantization import Int8Linear, precision
+from dmca.modeling_dmca.encoder import hardware, int8
+from dmca.modeling_dmca.encoder.int8 import Int8Linear
+from dmca.modeling_dmca.encoder.quantization import precision
 
 pytestmark = pytest.mark.skipif(not hardware.has_onednn(torch.int8), reason="int8 needs an x86 CPU with AVX2")
 on_a_cpu = pytest.mark.skipif(hardware.best_device() != "cpu", reason="an accelerator has other defaults")
@@ -35,7 +36,7 @@ def batch(trained):
 def test_a_huge_feature_leaves_precision_to_the_others(monkeypatch, vnni):
     if vnni and not hardware.has_vnni():
         pytest.skip("needs VNNI")
-    monkeypatch.setattr(quantization, "has_vnni", lambda: vnni)
+    monkeypatch.setattr(int8, "has_vnni", lambda: vnni)
     torch.manual_seed(0)
     linear, states = torch.nn.Linear(128, 64), torch.randn(2, 1, 64, 128)
     states[..., 5] = 300 + 10 * states[..., 5]
@@ -45,7 +46,7 @@ def test_a_huge_feature_leaves_precision_to_the_others(monkeypatch, vnni):
     actual, expected = layer(states[1]), linear(states[1])
     assert 1e-4 < (actual - expected)[0, 1:].std() < 0.03 * expected[0, 1:].std(0).mean()
     assert actual.isfinite().all()
-    scales = quantization.round_weight(linear.weight.clone())[1]
+    scales = int8.round_weight(linear.weight.clone())[1]
     assert (linear.weight.abs().amax(1) / scales).tolist() == pytest.approx([127 if vnni else 63] * 64)
 
 

@@ -123,8 +123,8 @@ def test_padded_buckets_attend_as_single_blocks_do(linker):
     batch = linker[1]([dialogue(*random_tree(Random(seed), 30)) for seed in range(3)], windows="tree")
     layout, states = batch["maps"].layout, torch.randn(3, len(batch["input_ids"]), 2, 8)
     blocks, bias = tree_blocks(layout.chunks, layout.encoded), torch.randn(1, 2, HIDDEN)
-    single, padded = (BlockAttention(blocks, bias, torch.device("cpu"), padded) for padded in (False, True))
-    assert len(padded.query_shapes) < len(single.query_shapes) / 2
+    single, padded = (BlockAttention(blocks, bias, padded) for padded in (False, True))
+    assert len(padded.calls) < len(single.calls) / 2
     torch.testing.assert_close(padded(0, *states, 0.0), single(0, *states, 0.0))
 
 
