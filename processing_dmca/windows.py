@@ -75,7 +75,9 @@ class Section:
 
     @cached_property
     def runs(self) -> np.ndarray:
-        """[N] equal for words that one span may join: those that follow each other in one turn."""
+        """[N] equal for words that one span may join: those that follow each other in one turn, or a tree's part."""
+        if self.is_tree:  # whether a part's neighbour is in the same section must change nothing
+            return np.repeat(np.arange(len(self.parts)), [len(part.words) for part in self.parts])
         breaks = (np.diff(self.words) != 1) | (np.diff(self.source.turn[self.words]) != 0)
         return np.concatenate([[0], breaks.cumsum()])
 

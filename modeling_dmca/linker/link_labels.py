@@ -41,7 +41,8 @@ class TagTargets:
 
     def losses(self, tags: Tags, sections: int) -> Losses:
         inside = functional.binary_cross_entropy_with_logits(tags.inside, self.inside, reduction="sum")
-        boundary = -(tags.boundaries(self.words, self.roles) * self.boundaries).sum()
+        # A label may run over the cut in a long turn, which no mention can. It must not swamp the loss.
+        boundary = -(tags.boundaries(self.words, self.roles).clamp(min=-30) * self.boundaries).sum()
         return {"mention": _SCALE / sections * (inside + boundary)}
 
 
