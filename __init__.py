@@ -15,6 +15,7 @@ from .processing_dmca.processing_dmca import DMCAProcessor
 
 if TYPE_CHECKING:
     from .dataset_scripts.diaasq import load_diaasq, write_diaasq_dataset
+    from .dataset_scripts.features import quad_features
     from .dataset_scripts.reader import read_dialogues
     from .summary.report import render, write_report
     from .summary.tables import Summary, summarize
@@ -33,6 +34,7 @@ __all__ = [
     "InputError",
     "Summary",
     "load_diaasq",
+    "quad_features",
     "quantize",
     "read_dialogues",
     "render",
@@ -47,6 +49,7 @@ _LAZY = {
     ".summary.report": ("render", "write_report"),
     ".summary.tables": ("Summary", "summarize"),
     ".dataset_scripts.diaasq": ("load_diaasq", "write_diaasq_dataset"),
+    ".dataset_scripts.features": ("quad_features",),
     ".dataset_scripts.reader": ("read_dialogues",),
     ".training.arguments": ("DMCATrainingArguments",),
     ".training.trainer": ("DMCATrainer",),

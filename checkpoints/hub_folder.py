@@ -15,7 +15,7 @@ from .remote_code import AUTO_MAP, PIPELINES, TASK, write_code  # noqa: F401
 
 CARD_NAME = "README.md"
 STAGE_NAME = ".unfinished"
-WEIGHT_PATTERNS = ("model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json")
+_WEIGHT_PATTERNS = ("model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json")
 
 
 def save_folder(model: Any, processor: Any, folder: Path, **options: Any) -> list[str]:
@@ -63,7 +63,8 @@ def staged(folder: Path) -> Generator[Path]:
         for file in stage.iterdir():
             file.replace(folder / file.name)
     except Exception as error:
-        if isinstance(error, SafetensorError) or type(error) is Exception:  # the latter is how tokenizers fails
+        is_nameless = isinstance(error, OSError) and not error.filename
+        if is_nameless or type(error) in (SafetensorError, Exception):  # the last is how tokenizers fails
             raise OSError(f"cannot write to {folder}: {error}") from error
         raise
     finally:
@@ -75,7 +76,7 @@ def staged(folder: Path) -> Generator[Path]:
 
 def _remove_earlier_weights(folder: Path, written: list[str]) -> None:
     """transformers would load an earlier model's single file in place of new shards."""
-    for pattern in WEIGHT_PATTERNS:
+    for pattern in _WEIGHT_PATTERNS:
         for file in folder.glob(pattern):
             if file.name not in written:
                 file.unlink()

@@ -6,11 +6,12 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Self
 
-from huggingface_hub import CommitInfo, HfApi, ModelCard
+from huggingface_hub import CommitInfo, CommitOperation, CommitOperationAdd, CommitOperationDelete, HfApi, ModelCard
 from huggingface_hub.errors import HfHubHTTPError
+from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME
 
 from ..dialogues.dialogue import InputError
-from .hub_folder import CARD_NAME, WEIGHT_PATTERNS
+from .hub_folder import CARD_NAME
 from .origin import Origin
 
 
@@ -58,15 +59,18 @@ class Upload:
         return self
 
     def send(self, folder: Path, files: Sequence[str]) -> CommitInfo:
-        """Commit those `files` of `folder`, and none of its others, in place of the repository's earlier weights."""
+        """Commit those `files` of `folder`, and none of its others."""
+        api, names = HfApi(token=self.token), set(files)
         if self.tags:
             self._tag_card(folder / CARD_NAME)
-            files = [*files, CARD_NAME]
-        return HfApi(token=self.token).upload_folder(
-            repo_id=self.repo_id,
-            folder_path=folder,
-            allow_patterns=list(files),
-            delete_patterns=list(WEIGHT_PATTERNS),
+            names.add(CARD_NAME)
+        operations: list[CommitOperation] = [CommitOperationAdd(name, folder / name) for name in sorted(names)]
+        is_sharded = SAFE_WEIGHTS_INDEX_NAME in names
+        if is_sharded and api.file_exists(self.repo_id, SAFE_WEIGHTS_NAME, revision=self.revision):
+            operations.append(CommitOperationDelete(SAFE_WEIGHTS_NAME))  # it would be loaded in place of the shards
+        return api.create_commit(
+            self.repo_id,
+            operations,
             revision=self.revision,
             create_pr=self.create_pr,
             commit_message=self.commit_message or "Upload model",

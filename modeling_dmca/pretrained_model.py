@@ -26,6 +26,7 @@ from .encoder.quantization import dequantize, quantize
 
 logger = logging.get_logger(__name__)
 _ALIGNMENT = 64  # bytes
+_SAVE_OPTIONS = ("state_dict", "max_shard_size", "variant", "save_original_format")
 
 
 class DMCAPreTrainedModel(PreTrainedModel):
@@ -182,15 +183,16 @@ class DMCAPreTrainedModel(PreTrainedModel):
         if not self.should_save_on_this_rank(is_main_process):
             return
         folder = Path(save_directory)
-        upload = Upload(**{"repo_id": folder.absolute().name} | _take_fields(Upload, options))
+        saving = {name: options.pop(name) for name in _SAVE_OPTIONS if name in options}
+        upload = Upload(**{"repo_id": folder.absolute().name} | options) if push_to_hub else None
         # A processor that waits in a folder without a model was saved there for this one.
         waits = (folder / PROCESSOR_NAME).exists() and not (folder / CONFIG_NAME).exists()
         if processor is None and (push_to_hub or not waits):
             processor = self._own_processor(required=push_to_hub)
-        if push_to_hub:
+        if upload:
             upload.prepare()
-        files = save_folder(self, processor, folder, **options)
-        if push_to_hub:
+        files = save_folder(self, processor, folder, **saving)
+        if upload:
             upload.send(folder, files)
 
     def push_to_hub(  # pyright: ignore[reportIncompatibleVariableOverride]
@@ -231,7 +233,8 @@ def _take_dtype(kwargs: dict[str, Any]) -> Any:
 
 def _take_config(origin: Origin, kwargs: dict[str, Any]) -> DMCAConfig:
     """Remove the config, and changes to its fields, from the arguments of `from_pretrained`."""
-    given, changes = kwargs.pop("config", None), _take_fields(DMCAConfig, kwargs)
+    given = kwargs.pop("config", None)
+    changes = {each.name: kwargs.pop(each.name) for each in fields(DMCAConfig) if each.name in kwargs}
     if given is None:
         return DMCAConfig.from_pretrained(origin.file(CONFIG_NAME), **changes)
     if isinstance(given, str | Path):
@@ -239,11 +242,6 @@ def _take_config(origin: Origin, kwargs: dict[str, Any]) -> DMCAConfig:
     config = copy.deepcopy(given)
     config.update(changes)
     return config
-
-
-def _take_fields(record_type: Any, options: dict[str, Any]) -> dict[str, Any]:
-    """Remove from `options` those that are fields of a dataclass, and return them."""
-    return {field.name: options.pop(field.name) for field in fields(record_type) if field.name in options}
 
 
 def _device_type(device_map: Any) -> str:

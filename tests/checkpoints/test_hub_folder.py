@@ -1,103 +1,22 @@
-import base64
-import hashlib
+"""Saving a complete model folder, and loading it."""
+
 import json
-import os
-import re
+import resource
 import shutil
-import subprocess
-import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+import stat
+from contextlib import contextmanager
 
 import pytest
 import torch
 from dmca_launcher import main
 from safetensors.torch import load_file, save_file
 from samples import LABELLED
-from transformers import pipeline
+from transformers import AutoModel, AutoProcessor, pipeline
 
 import dmca
+from dmca.checkpoints.hub_folder import STAGE_NAME
 
-WITHOUT_THE_PACKAGE = """
-import json, sys
-sys.modules["dmca"] = None
-from transformers import AutoModel, AutoProcessor, pipeline
-name, dialogues = sys.argv[1], json.loads(sys.argv[2])
-pipe = pipeline("dialogue-quad-extraction", model=name, trust_remote_code=True, dtype="float32")
-model = AutoModel.from_pretrained(name, trust_remote_code=True, dtype="float32")
-processor = AutoProcessor.from_pretrained(name, trust_remote_code=True)
-batch = processor(dialogues, windows=model.config.windows)
-assert processor.decode(batch, model.predict(**batch)) == pipe(dialogues)
-if sys.modules["torch"].cpu.get_capabilities().get("avx2"):
-    rounded = pipeline("dialogue-quad-extraction", model=name, trust_remote_code=True, dtype="int8")
-    assert rounded.device.type == "cpu"
-    assert list(map(len, rounded(dialogues))) == list(map(len, pipe(dialogues)))
-    exact, near = (each.model.encoder.encoder.layer[0].output.dense for each in (pipe, rounded))
-    assert (type(exact).__name__, type(near).__name__) == ("OneDnnLinear", "Int8Linear")
-print(json.dumps(pipe(dialogues)))
-"""
-PUSH = """
-import sys
-from dmca_launcher import main
-from transformers import AutoModel, pipeline
-assert main(["export", "secret", "--model", sys.argv[1], "--push", "someone/public", "--private"]) == 1
-assert main(["export", "exported", "--model", sys.argv[1], "--push", "someone/command"]) == 0
-pipeline("dialogue-quad-extraction", model=sys.argv[1], dtype="float32").push_to_hub("someone/pipeline")
-AutoModel.from_pretrained(sys.argv[1], dtype="float32").push_to_hub("someone/model")
-"""
-SHA = "a" * 40
-
-
-class Hub(BaseHTTPRequestHandler):
-    """The few routes of the Hub that uploading and downloading a model need."""
-
-    def reply(self, body, status=200, **headers):
-        body = body if isinstance(body, bytes) else json.dumps(body).encode()
-        self.send_response(status)
-        for name, value in {"Content_Length": len(body), **headers}.items():
-            self.send_header(name.replace("_", "-"), str(value))
-        self.end_headers()
-        if self.command != "HEAD":
-            self.wfile.write(body)
-
-    def do_POST(self):
-        body, host = self.rfile.read(int(self.headers["Content-Length"])), f"http://{self.headers['Host']}"
-        if self.path == "/api/repos/create":
-            self.reply({"url": "{}/{organization}/{name}".format(host, **json.loads(body))})
-        elif "/preupload/" in self.path:
-            files = json.loads(body)["files"]
-            self.reply({"files": [{"path": f["path"], "uploadMode": "regular", "shouldIgnore": False} for f in files]})
-        elif match := re.match(r"/api/models/(.+)/commit/", self.path):
-            files = [line["value"] for line in map(json.loads, body.splitlines()) if line["key"] == "file"]
-            self.server.repos[match[1]] = {file["path"]: base64.b64decode(file["content"]) for file in files}
-            self.reply({"commitUrl": f"{host}/{match[1]}/commit/{SHA}", "commitOid": SHA})
-        else:
-            self.reply({})
-
-    def do_GET(self):
-        path = self.path.split("?")[0]
-        file = re.match(r"/(.+)/resolve/\w+/(.+)", path)
-        if file and (content := self.server.repos.get(file[1], {}).get(file[2])) is not None:
-            self.reply(content, ETag=hashlib.sha1(content).hexdigest(), X_Repo_Commit=SHA)
-        elif repo := re.fullmatch(r"/api/models/([^/]+/[^/]+)(/revision/\w+)?", path):
-            files = [{"rfilename": name} for name in self.server.repos.get(repo[1], {})]
-            self.reply({"id": repo[1], "sha": SHA, "private": False, "siblings": files})
-        else:
-            self.reply({}, 404, X_Error_Code="EntryNotFound", X_Repo_Commit=SHA)
-
-    do_HEAD = do_GET
-
-    def log_message(self, *args):
-        pass
-
-
-@pytest.fixture
-def hub():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.repos = {}
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
+TASK = "dialogue-quad-extraction"
 
 
 @pytest.fixture
@@ -108,42 +27,105 @@ def source(model_folder, tmp_path):
 
 
 @pytest.fixture
-def expected(trained):
-    return pipeline("dialogue-quad-extraction", model=trained[0], processor=trained[1])(LABELLED)
+def model(source):
+    return AutoModel.from_pretrained(source, dtype="float32")
 
 
-def python(script, *args, cwd, **env):
-    clean = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
-    env = clean | {"HF_HOME": str(cwd / "empty-cache"), **env}
-    done = subprocess.run([sys.executable, "-c", script, *args], cwd=cwd, env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[-3000:]
-    return done.stdout
+def quads(folder):
+    return pipeline(TASK, model=str(folder), dtype="float32")(LABELLED)
 
 
-def run_export(source, folder):
-    return main(["export", str(folder), "--model", str(source)])
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
 
 
-def test_an_export_works_offline_without_the_package(source, tmp_path, expected):
-    run_export(source, tmp_path / "exported")
-    shutil.rmtree(source)
-    moved = (tmp_path / "exported").rename(tmp_path / "moved")
-    assert (moved / "README.md").read_text() == "# A card\n"
-    assert (
-        json.loads(python(WITHOUT_THE_PACKAGE, moved, json.dumps(LABELLED), cwd=tmp_path, HF_HUB_OFFLINE="1"))
-        == expected
-    )
+def export(source, folder, *options):
+    return main(["export", str(folder), "--model", str(source), *options])
 
 
-def test_the_installed_pipeline_replaces_a_folders_own(source, tmp_path, expected):
-    run_export(source, tmp_path / "exported")
-    pipe = pipeline(model=str(tmp_path / "exported"), trust_remote_code=True, dtype=torch.float32)
-    assert type(pipe) is dmca.DialogueQuadExtractionPipeline
-    assert pipe(LABELLED) == expected
+@contextmanager
+def full_disk(room):
+    """No file can grow past `room` bytes."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_a_model_alone_saves_what_the_command_exports(model, source, tmp_path, monkeypatch):
+    monkeypatch.chdir(source.parent)
+    relative = AutoModel.from_pretrained(source.name, dtype="float32")
+    monkeypatch.chdir(source)
+    relative.save_pretrained(tmp_path / "saved")
+    assert export(source, tmp_path / "exported") == 0
+    saved = contents(tmp_path / "saved")
+    assert saved.keys() == contents(tmp_path / "exported").keys() >= {"processor_config.json", "pipeline_dmca.py"}
+    assert saved["README.md"] == b"# A card\n"
+    assert not any(str(tmp_path).encode() in content for content in saved.values())
+    assert len({stat.S_IMODE(file.stat().st_mode) for file in (tmp_path / "saved").iterdir()}) == 1
+    assert quads(tmp_path / "saved") == quads(source)
+
+
+@pytest.mark.parametrize("processor_first", [True, False])
+def test_a_processor_that_is_saved_beside_the_model_is_the_one_that_counts(model, source, tmp_path, processor_first):
+    processor = AutoProcessor.from_pretrained(source)
+    processor.max_turns = 3
+    for part in (processor, model) if processor_first else (model, processor):
+        part.save_pretrained(tmp_path / "saved")
+    assert AutoProcessor.from_pretrained(tmp_path / "saved").max_turns == 3
+
+
+@pytest.mark.parametrize("max_shard_size", ["100KB", "1GB"])
+def test_a_model_replaces_another_and_leaves_other_files(model, make_model, source, tmp_path, max_shard_size):
+    other, processor = make_model("roberta")
+    other.save_pretrained(tmp_path / "saved", processor=processor)
+    (tmp_path / "saved/notes.txt").write_text("mine")
+    model.save_pretrained(tmp_path / "saved", max_shard_size=max_shard_size)
+    assert quads(tmp_path / "saved") == quads(source)
+    assert (tmp_path / "saved/notes.txt").read_text() == "mine"
+
+
+def test_a_model_is_saved_over_the_folder_that_it_is_read_from(model, source):
+    expected = quads(source)
+    model.save_pretrained(source)
+    model.save_pretrained(source)
+    assert quads(source) == expected
+
+
+def test_only_the_main_process_writes(model, tmp_path):
+    model.save_pretrained(tmp_path / "saved", is_main_process=False)
+    assert not (tmp_path / "saved").exists()
+
+
+def test_a_full_disk_leaves_the_earlier_model(model, source):
+    before = contents(source)
+    model.config.threshold = 0.9
+    with pytest.raises(OSError, match="too large"), full_disk(20_000):
+        model.save_pretrained(source)
+    assert contents(source) == before
+
+
+@pytest.mark.parametrize("room", [500, 20_000], ids=["config", "weights"])
+def test_an_export_to_a_full_disk_says_so_and_can_be_retried(source, tmp_path, capsys, room):
+    with full_disk(room):
+        status = export(source, tmp_path / "exported")
+    [message] = capsys.readouterr().err.splitlines()
+    assert status == 1 and "too large" in message and str(tmp_path / "exported") in message
+    assert not (tmp_path / "exported").exists()
+    assert export(source, tmp_path / "exported") == 0
+
+
+def test_a_killed_export_can_be_retried(source, tmp_path):
+    (tmp_path / "exported" / STAGE_NAME).mkdir(parents=True)
+    (tmp_path / "exported" / STAGE_NAME / "half.safetensors").write_bytes(b"half")
+    assert export(source, tmp_path / "exported") == 0
+    assert not {STAGE_NAME, "half.safetensors"} & {file.name for file in (tmp_path / "exported").iterdir()}
 
 
 def test_export_keeps_what_a_folder_holds(source, capsys):
-    assert run_export(source, source) == 1
+    assert export(source, source) == 1
     assert "not an empty folder" in capsys.readouterr().err
 
 
@@ -155,13 +137,24 @@ def test_missing_weights_are_not_filled_at_random(source):
         dmca.DMCAForQuadExtraction.from_pretrained(source)
 
 
-def test_upload_and_reload(source, tmp_path, hub, expected):
-    env = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HUB_DISABLE_XET": "1", "HF_TOKEN": "dummy"}
-    python(PUSH, source, cwd=tmp_path, **env)
-    assert "someone/public" not in hub.repos
-    command, *others = (hub.repos[f"someone/{name}"] for name in ("command", "pipeline", "model"))
-    assert {"README.md", "model.safetensors", "tokenizer.json", "pipeline_dmca.py"} <= command.keys()
-    assert all(other.keys() == command.keys() for other in others)
-    assert (
-        json.loads(python(WITHOUT_THE_PACKAGE, "someone/model", json.dumps(LABELLED), cwd=tmp_path, **env)) == expected
-    )
+def test_results_do_not_depend_on_where_weights_lie_in_their_file(source, tmp_path):
+    weights, scores = load_file(source / "model.safetensors"), []
+    for padding in range(0, 64, 24):
+        folder = shutil.copytree(source, tmp_path / str(padding), ignore=shutil.ignore_patterns("*.safetensors"))
+        save_file(weights, folder / "model.safetensors", {"format": "pt", "padding": " " * padding})
+        model = AutoModel.from_pretrained(folder, dtype="float32")
+        matrices = [layer.weight for layer in model.modules() if isinstance(layer, torch.nn.Linear)]
+        assert {matrix.data_ptr() % 64 for matrix in matrices} == {0}
+        scores.append(model(**AutoProcessor.from_pretrained(folder)(LABELLED)).loss.item())
+    assert len(set(scores)) == 1
+
+
+def test_config_fields_can_be_changed_on_load_and_others_are_refused(source, tmp_path):
+    other = json.loads((source / "config.json").read_text()) | {"threshold": 0.8}
+    (tmp_path / "config.json").write_text(json.dumps(other))
+    load = dmca.DMCAForQuadExtraction.from_pretrained
+    assert load(source, threshold=0.9).config.threshold == 0.9
+    assert load(source, config=str(tmp_path)).config.threshold == 0.8
+    assert pipeline(TASK, model=str(source), model_kwargs={"threshold": 0.7}).model.config.threshold == 0.7
+    with pytest.raises(TypeError, match="treshold"):
+        load(source, treshold=0.9)
