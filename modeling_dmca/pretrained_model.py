@@ -61,6 +61,8 @@ class DMCAPreTrainedModel(PreTrainedModel):
         base = Origin.pinned(encoder, options)
         config_options = {name: value for name, value in options.items() if name not in hub_options(options)}
         encoder_config = AutoConfig.from_pretrained(base.name, **base.options | (encoder_options or {}))
+        if getattr(encoder_config, "layer_types", None):  # as in ModernBERT: one for each layer that is kept
+            encoder_config.layer_types = encoder_config.layer_types[: encoder_config.num_hidden_layers]
         model = cls(DMCAConfig(encoder_config=encoder_config, **config_options))
         model.encoder.float().load_state_dict(load_base(base, model.config.encoder_config))
         return model

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import re
+import sys
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -59,7 +60,8 @@ class _Routes(BaseHTTPRequestHandler):
     def route(self):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.is_owner = self.headers.get("Authorization") == f"Bearer {TOKEN}"
-        self.site = f"http://{self.headers['Host']}"
+        host = self.headers["Host"]
+        self.site = f"http://{host}" if host.startswith("127.") else f"https://{host}"
         path = urlsplit(self.path).path
         if path == "/api/validate-yaml":
             return self.reply({})
@@ -69,6 +71,7 @@ class _Routes(BaseHTTPRequestHandler):
             return self.create()
         for pattern, answer in (
             (rf"/api/models/{_REPO}(/revision/(?P<revision>.+))?", self.info),
+            (rf"/api/models/{_REPO}/tree/(?P<revision>[^/]+)", self.tree),
             (rf"/api/models/{_REPO}/branch/(?P<name>.+)", self.branch),
             (rf"/api/models/{_REPO}/preupload/(?P<revision>.+)", self.preupload),
             (rf"/api/models/{_REPO}/commit/(?P<revision>.+)", self.commit),
@@ -101,6 +104,15 @@ class _Routes(BaseHTTPRequestHandler):
     def info(self):
         siblings = [{"rfilename": name} for name in self.files]
         self.reply({"id": self.repo_id, "sha": self.sha, "private": self.repo.private, "siblings": siblings})
+
+    def tree(self):
+        listing = []
+        for name, content in self.files.items():
+            entry = {"type": "file", "path": name, "size": len(content), "oid": hashlib.sha1(content).hexdigest()}
+            if name.endswith(".safetensors"):
+                entry["lfs"] = {"oid": hashlib.sha256(content).hexdigest(), "size": len(content), "pointerSize": 130}
+            listing.append(entry)
+        self.reply(listing)
 
     def branch(self):
         status = 409 if self.name in self.repo.branches else 200
@@ -154,14 +166,16 @@ def hub(tmp_path, monkeypatch):
         monkeypatch.setattr(constants, name, str(tmp_path / name.lower()))
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-    client_class = type(get_session())
+    httpx = sys.modules[type(get_session()).__module__.partition(".")[0]]  # its name depends on the client's release
+
+    class Loopback(httpx.HTTPTransport):
+        def handle_request(self, request):
+            url = request.url.copy_with(scheme="http", host="127.0.0.1", port=server.server_port)
+            local = httpx.Request(request.method, url, headers=request.headers, stream=request.stream)
+            return super().handle_request(local)
 
     with Hub() as server:
-
-        def redirect(request):
-            request.url = request.url.copy_with(scheme="http", host="127.0.0.1", port=server.server_port)
-
-        set_client_factory(lambda: client_class(event_hooks={"request": [redirect]}, trust_env=False))
+        set_client_factory(lambda: httpx.Client(transport=Loopback(), trust_env=False))
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()

@@ -24,16 +24,20 @@ TASK = "dialogue-quad-extraction"
 load = dmca.DMCAForQuadExtraction.from_pretrained
 
 
-def write_delta(base, folder):
-    """A delta with a random head, and random factors on one matrix."""
-    torch.manual_seed(0)
-    model = dmca.DMCAForQuadExtraction.from_encoder(base, quad_scorer=True, scorer_size=32)
-    tensors = {name: tensor for name, tensor in model.state_dict().items() if not name.startswith("encoder.")}
-    matrix = "encoder.encoder.layer.0.attention.self.query"
-    tensors |= {f"{matrix}.{DOWN}": torch.randn(2, 32), f"{matrix}.{UP}": torch.randn(32, 2) / 10}
-    frozen = fingerprint(model.encoder.state_dict())
-    save_delta_folder(folder, model, dmca.DMCAProcessor.from_encoder(base), tensors, frozen, base)
-    return folder
+@pytest.fixture
+def write_delta(trained):
+    """Writes `trained` as a delta from `base`, with small random factors on one matrix."""
+
+    def write(base, folder):
+        model, processor = trained
+        torch.manual_seed(0)
+        tensors = {name: tensor for name, tensor in model.state_dict().items() if not name.startswith("encoder.")}
+        matrix = "encoder.encoder.layer.0.attention.self.query"
+        tensors |= {f"{matrix}.{DOWN}": torch.randn(2, 32) / 10, f"{matrix}.{UP}": torch.randn(32, 2) / 10}
+        save_delta_folder(folder, model, processor, tensors, fingerprint(model.encoder.state_dict()), base)
+        return folder
+
+    return write
 
 
 def damage(file):
@@ -46,8 +50,9 @@ def damage(file):
 
 
 @pytest.fixture
-def base(encoders, tmp_path):
-    return shutil.copytree(encoders["xlm-roberta"], tmp_path / "base")
+def base(trained, tmp_path):
+    trained[0].encoder.save_pretrained(tmp_path / "base")
+    return tmp_path / "base"
 
 
 @pytest.fixture(autouse=True)
@@ -58,7 +63,7 @@ def remembered_digests(monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize("saved_by", ["this release", "0.3.0"])
-def test_a_damaged_download_is_named_with_a_remedy_that_works(hub, base, tmp_path, capsys, saved_by):
+def test_a_damaged_download_is_named_with_a_remedy_that_works(hub, base, write_delta, tmp_path, capsys, saved_by):
     hub.put("someone/encoder", base)
     delta = write_delta("someone/encoder", tmp_path / "delta")
     if saved_by == "0.3.0":  # which recorded no digest
@@ -78,8 +83,8 @@ def test_a_damaged_download_is_named_with_a_remedy_that_works(hub, base, tmp_pat
 
 
 @pytest.mark.parametrize("max_shard_size", ["1GB", "50KB"])
-def test_a_damaged_folder_is_named(base, tmp_path, max_shard_size):
-    encoder = AutoModel.from_pretrained(base)
+def test_a_damaged_folder_is_named(base, write_delta, tmp_path, max_shard_size):
+    encoder = AutoModel.from_pretrained(base, add_pooling_layer=False)
     (base / "model.safetensors").unlink()
     encoder.save_pretrained(base, max_shard_size=max_shard_size)
     delta = write_delta(str(base), tmp_path / "delta")
@@ -89,7 +94,7 @@ def test_a_damaged_folder_is_named(base, tmp_path, max_shard_size):
         load(delta)
 
 
-def test_an_unchanged_file_is_read_once(base, tmp_path, monkeypatch):
+def test_an_unchanged_file_is_read_once(base, write_delta, tmp_path, monkeypatch):
     reads, file_digest = [], hashlib.file_digest
     monkeypatch.setattr(hashlib, "file_digest", lambda *args: reads.append(args) or file_digest(*args))
     delta = write_delta(str(base), tmp_path / "delta")
@@ -100,7 +105,7 @@ def test_an_unchanged_file_is_read_once(base, tmp_path, monkeypatch):
     assert len(reads) == 2
 
 
-def test_a_cache_that_cannot_be_written_costs_only_time(base, tmp_path):
+def test_a_cache_that_cannot_be_written_costs_only_time(base, write_delta, tmp_path):
     (tmp_path / "assets").write_text("a file in the folder's place")
     delta = write_delta(str(base), tmp_path / "delta")
     load(delta)
@@ -109,7 +114,7 @@ def test_a_cache_that_cannot_be_written_costs_only_time(base, tmp_path):
         load(delta)
 
 
-def test_a_private_delta_finds_its_own_revision_of_the_encoder(hub, base, encoders, tmp_path):
+def test_a_private_delta_finds_its_own_revision_of_the_encoder(hub, base, write_delta, encoders, tmp_path):
     hub.put("someone/encoder", base)
     delta = write_delta("someone/encoder", tmp_path / "delta")
     expected = pipeline(TASK, model=str(delta))(LABELLED, threshold=0)
@@ -121,7 +126,7 @@ def test_a_private_delta_finds_its_own_revision_of_the_encoder(hub, base, encode
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16", "int8"])
-def test_an_export_gives_exactly_the_deltas_quads(base, tmp_path, dtype):
+def test_an_export_gives_exactly_the_deltas_quads(base, write_delta, tmp_path, dtype):
     if dtype == "int8" and not has_onednn(torch.int8):
         pytest.skip("int8 needs an x86 CPU with AVX2")
     delta = write_delta(str(base), tmp_path / "delta")
@@ -144,7 +149,7 @@ def test_any_type_of_encoder_gives_its_lower_layers(tmp_path, kind):
     assert all(torch.equal(tensor, stored[name]) for name, tensor in loaded.items())
 
 
-def test_a_users_delta_has_a_tokenizer_of_its_own(base, tmp_path):
+def test_a_users_delta_has_a_tokenizer_of_its_own(base, write_delta, tmp_path):
     delta = write_delta(str(base), tmp_path / "delta")
     assert len(AutoProcessor.from_pretrained(delta).tokenizer) < 1000
     (delta / TOKENIZER_NAME).unlink()
