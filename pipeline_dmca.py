@@ -27,7 +27,7 @@ class DialogueQuadExtractionPipeline(Pipeline):
     Args:
         model: a `DMCAForQuadExtraction`, which peft may wrap.
         device: by default an accelerator where there is one, but the CPU for a model that was asked to run in int8.
-        dtype: as in `model.set_dtype`. With "auto", a model that was loaded before keeps its precision.
+        dtype: as in `model.set_dtype`. With "auto", a precision that was named for the model is kept.
         kwargs: `processor`, the other arguments of `Pipeline`, and defaults for the options of a call.
 
     Example:
@@ -49,8 +49,8 @@ class DialogueQuadExtractionPipeline(Pipeline):
         super().__init__(model, *args, device=device, **kwargs)
         if self.processor is None:
             raise ValueError("the pipeline needs the model's processor: pass processor=")
-        if model.automatic_dtype == "pending" or not is_automatic(dtype):
-            model.set_dtype(dtype)  # only now is the model on its device
+        if not is_automatic(dtype):
+            model.set_dtype(dtype)
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         for name in options:
@@ -128,7 +128,7 @@ class DialogueQuadExtractionPipeline(Pipeline):
 
 def _was_asked_for_int8(model: Any, dtype: Any) -> bool:
     if is_automatic(dtype):
-        return precision(model) == "int8" and model.automatic_dtype != torch.int8
+        return precision(model) == "int8" and not model.has_automatic_dtype
     return dtype in ("int8", torch.int8)
 
 

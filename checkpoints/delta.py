@@ -52,7 +52,7 @@ def save_delta_folder(
         config.save_pretrained(stage)
         save_file(halved, stage / DELTA_NAME, {_DIGESTS: json.dumps(file_digests(origin))})
         processor.to_json_file(stage / PROCESSOR_NAME)
-        save_tokenizer(processor.tokenizer, stage)
+        _save_tokenizer(processor.tokenizer, stage)
         if model.card:
             (stage / CARD_NAME).write_text(model.card, encoding="utf-8")
 
@@ -106,7 +106,7 @@ def find_tokenizer(path: Any, subfolder: str, kwargs: Mapping[str, Any]) -> Any:
     return tokenizer
 
 
-def save_tokenizer(tokenizer: Any, folder: Path) -> None:
+def _save_tokenizer(tokenizer: Any, folder: Path) -> None:
     """A compressed copy, which loads several times faster than transformers rebuilds the base encoder's."""
     (folder / TOKENIZER_NAME).write_bytes(gzip.compress(tokenizer.backend_tokenizer.to_str().encode(), mtime=0))
     (folder / _SPECIAL_NAME).write_text(json.dumps(tokenizer.special_tokens_map, indent=2) + "\n", encoding="utf-8")
@@ -123,14 +123,3 @@ def _load_tokenizer(origin: Origin, base_encoder: str) -> Any:
         tokenizer = PreTrainedTokenizerFast(tokenizer_file=str(file), **special_tokens)
     tokenizer.init_kwargs.pop("tokenizer_file", None)
     return tokenizer
-
-
-def save_delta(folder: Path, config: DMCAConfig, tensors: Mapping[str, Tensor], frozen: str, base: str) -> None:
-    """The tensors and the config alone, until the Trainer calls `save_delta_folder`."""
-    config, origin = copy.deepcopy(config), Origin.pinned(base, {})
-    if fingerprint(load_base(origin, config.encoder_config)) != frozen:
-        raise ValueError(f"the last training did not start from the weights of {base!r}, so it has no delta from them")
-    config.base_encoder, config.base_revision, config.base_fingerprint = base, origin.commit, frozen
-    with staged(folder) as stage:
-        config.save_pretrained(stage)
-        save_file({name: tensor.half() for name, tensor in tensors.items()}, stage / DELTA_NAME)

@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from transformers import PreTrainedModel
 from transformers.utils import CONFIG_NAME, PROCESSOR_NAME
 
-from .remote_code import AUTO_MAP, PIPELINES, TASK, write_code  # noqa: F401
+from .remote_code import AUTO_MAP, PIPELINES, write_code
 
 CARD_NAME = "README.md"
 STAGE_NAME = ".unfinished"
@@ -84,8 +84,3 @@ def _remove_earlier_weights(folder: Path, written: list[str]) -> None:
 
 def _update(path: Path, **fields: Any) -> None:
     path.write_text(json.dumps(json.loads(path.read_bytes()) | fields, indent=2) + "\n", encoding="utf-8")
-
-
-def model_card(model: Any) -> str | None:
-    """Until the Trainer reads `model.card`."""
-    return model.card

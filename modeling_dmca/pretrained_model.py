@@ -36,8 +36,7 @@ class DMCAPreTrainedModel(PreTrainedModel):
         card: the model card: that of the folder that it came from, or the one that training gave it.
         processor: the processor that it is saved with. If None, that of its origin.
         origin: where `from_pretrained` found it.
-        automatic_dtype: the precision that was chosen for it, or None if the caller named one. It is "pending" while
-            a pipeline, which has yet to place the model, is to choose.
+        has_automatic_dtype: whether its precision was left to `choose_dtype`, and so is chosen again on a move.
     """
 
     config: DMCAConfig
@@ -47,7 +46,7 @@ class DMCAPreTrainedModel(PreTrainedModel):
     card: str | None = None
     processor: Any = None
     origin: Origin | None = None
-    automatic_dtype: torch.dtype | str | None = None
+    has_automatic_dtype = False
 
     @classmethod
     def from_encoder(cls, encoder: str, encoder_options: dict[str, Any] | None = None, **options: Any) -> Any:
@@ -74,7 +73,7 @@ class DMCAPreTrainedModel(PreTrainedModel):
         Args:
             pretrained_model_name_or_path: a folder or a Hub id. `dmca.resolve_model` gives those of shipped models.
             kwargs: those of `PreTrainedModel.from_pretrained`, and fields of the config to change. `dtype` is by
-                default the fastest that is safe on the device: the CPU, unless `device_map` names another.
+                default the fastest that is safe on the model's device, also after a move to another.
         """
         origin = Origin.pinned(pretrained_model_name_or_path, kwargs)
         wants_report = kwargs.pop("output_loading_info", False)
@@ -82,16 +81,12 @@ class DMCAPreTrainedModel(PreTrainedModel):
         config = _take_config(origin, kwargs)
 
         dtype = choose_dtype(asked_dtype, _device_type(kwargs.get("device_map")), config.int8)
-        is_pending = is_automatic(asked_dtype) and kwargs.get("_from_pipeline") is not None
-        weights_dtype = torch.float32 if is_pending or dtype == torch.int8 else dtype
+        weights_dtype = torch.float32 if dtype == torch.int8 else dtype
         model, report = cls._load_weights(origin, config, weights_dtype, *args, **kwargs)
 
         model._align_weights()
         model._remember(origin, str(pretrained_model_name_or_path))
-        if is_pending:
-            model.automatic_dtype = "pending"
-        else:
-            model.set_dtype(asked_dtype)
+        model.set_dtype(asked_dtype)
         return (model, report) if wants_report else model
 
     @classmethod
@@ -142,24 +137,34 @@ class DMCAPreTrainedModel(PreTrainedModel):
             quantize(self)
         elif dequantize(self).encoder.dtype != chosen:
             self.to(chosen)  # pyright: ignore[reportArgumentType]
-        self.automatic_dtype = chosen if is_automatic(dtype) else None
+        self.has_automatic_dtype = is_automatic(dtype)
         return self
 
+    def train(self, mode: bool = True) -> Self:
+        """Training ends the automatic choice of a dtype, and undoes one of float16, in which gradients vanish."""
+        if mode and self.has_automatic_dtype:
+            self.has_automatic_dtype = False
+            if self.encoder.dtype == torch.float16:
+                self.float()
+        return super().train(mode)
+
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
-        """Under `half()`, `to(dtype)` and the like, spare what loading in that dtype leaves in float32."""
-        spared = list(self.buffers())
+        """What `to`, `cuda`, `half` and the like call. An automatic dtype follows the device, until one is named."""
+        device_type = self.device.type
+        super()._apply(_sparing(self._float32_tensors(), fn), recurse)
+        if _casts(fn):
+            self.has_automatic_dtype = False
+        elif self.has_automatic_dtype and self.device.type != device_type:
+            self.set_dtype("auto")
+        return self
+
+    def _float32_tensors(self) -> list[Tensor]:
+        """Those that stay in float32 when the model is loaded in half precision, with their gradients."""
+        tensors = list(self.buffers())
         for name, weight in self.named_parameters():
             if set(name.split(".")).intersection(self._keep_in_fp32_modules_strict or ()):
-                spared += [weight] if weight.grad is None else [weight, weight.grad]
-        exact = {id(tensor) for tensor in spared if tensor.dtype == torch.float32}
-
-        def convert(tensor: Tensor) -> Tensor:
-            converted = fn(tensor)
-            if id(tensor) in exact and converted.dtype in (torch.float16, torch.bfloat16):
-                return tensor.to(converted.device)
-            return converted
-
-        return super()._apply(convert, recurse)
+                tensors += [weight] if weight.grad is None else [weight, weight.grad]
+        return [tensor for tensor in tensors if tensor.dtype == torch.float32]
 
     def save_pretrained(  # pyright: ignore[reportIncompatibleMethodOverride]
         self,
@@ -255,3 +260,21 @@ def _device_type(device_map: Any) -> str:
         return best_device()
     device = next(iter(placement.values()))
     return "cpu" if device == "disk" else torch.device(device).type
+
+
+def _sparing(spared: list[Tensor], convert: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
+    """A conversion that moves the `spared` tensors as `convert` does, but never halves their precision."""
+    by_identity = {id(tensor): tensor for tensor in spared}
+
+    def convert_or_spare(tensor: Tensor) -> Tensor:
+        converted = convert(tensor)
+        if id(tensor) in by_identity and converted.dtype in (torch.float16, torch.bfloat16):
+            return tensor.to(converted.device)
+        return converted
+
+    return convert_or_spare
+
+
+def _casts(convert: Callable[[Tensor], Tensor]) -> bool:
+    """Whether a conversion names a dtype, even the one that the weights have already."""
+    return any(convert(torch.empty(0, dtype=dtype)).dtype != dtype for dtype in (torch.float32, torch.float16))

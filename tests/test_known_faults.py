@@ -147,9 +147,22 @@ def test_neighbours_in_a_batch_change_nothing(pipe):
         assert quads == [quad | {"score": pytest.approx(quad["score"], abs=1.1e-4)} for quad in alone]
 
 
-@pytest.mark.parametrize("texts", [["续航差", "屏幕好"], ["Pixel", "screen"], ["Pixel screen is dim", "so it is"]])
-def test_what_a_list_means_does_not_depend_on_its_text(pipe, texts):
-    assert list(map(said, pipe(texts))) == [said(pipe(text)) for text in texts]
+@pytest.mark.parametrize(
+    "texts", [["小米14续航很顶", "屏幕一般"], ["Pixel", "screen"], ["Pixel screen is dim", "so it is"]]
+)
+def test_what_a_list_means_does_not_depend_on_its_text(pipe, texts, monkeypatch):
+    """Unspaced text is no list of words, and several strings are never the turns of one conversation."""
+    read, sections = [], pipe.processor.sections
+
+    def observed(dialogue, *args):
+        read.append([turn.text for turn in dialogue.turns])
+        return sections(dialogue, *args)
+
+    monkeypatch.setattr(type(pipe.processor), "sections", staticmethod(observed))
+    texts = [*texts, "Pixel screen is dim"]
+    found = list(map(said, pipe(texts)))
+    assert read == [[text] for text in texts]
+    assert found == [said(pipe(text)) for text in texts] and found[-1] == said(LABELLED[2]["quads"])
     with pytest.raises(InputError, match="not list"):
         pipe([[text] for text in texts])
 

@@ -37,10 +37,12 @@ def imports(module):
     for node in ast.walk(ast.parse(module.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
             libraries.update(alias.name.partition(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and not node.level:
-            libraries.add(node.module.partition(".")[0])
         elif isinstance(node, ast.ImportFrom):
-            source = module.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            parts = (node.module or "").split(".")
+            if not node.level and parts[0] != "dmca":
+                libraries.add(parts[0])
+                continue
+            source = module.parents[node.level - 1].joinpath(*parts) if node.level else ROOT.joinpath(*parts[1:])
             for alias in node.names:
                 candidates = source / f"{alias.name}.py", source / "__init__.py", source.with_suffix(".py")
                 files.add(next(file for file in candidates if file.exists()))
@@ -58,7 +60,7 @@ def test_a_stage_imports_only_from_those_above_it():
         files, libraries = imports(module)
         offences += [(module, file) for file in files if STAGES.index(stage_of(file)) > STAGES.index(stage_of(module))]
         if "dmca" in libraries:
-            offences.append((module, "dmca, which is to be imported relatively"))
+            offences.append((module, ROOT / "__init__.py"))
     assert offences == []
 
 

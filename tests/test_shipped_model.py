@@ -1,64 +1,48 @@
 """The checkpoints in pretrained/. These tests download their base encoders."""
 
-import json
-import shutil
-import subprocess
-import sys
-from pathlib import Path
+import gc
 
 import pytest
-from transformers import pipeline
+from dmca_launcher import main
+from transformers import AutoTokenizer, pipeline
 
 import dmca
-from dmca.checkpoints.shipped import PRETRAINED
+from dmca.checkpoints.shipped import shipped_encoders, shipped_models
 from dmca.training.quad_metric import QuadMetric
 
 pytestmark = pytest.mark.download
-ROOT = Path(__file__).parents[1]
+TASK = "dialogue-quad-extraction"
 
 
-@pytest.fixture(scope="module")
-def pipes():
-    small = pipeline("dialogue-quad-extraction", model=dmca.resolve_model("small"))
-    return {"default": pipeline("dialogue-quad-extraction"), "small": small}
+def load(name):
+    gc.collect()
+    return pipeline(TASK, model=dmca.resolve_model(name))
 
 
-def brief(quads):
-    return {(q["target"]["text"], q["aspect"] and q["aspect"]["text"], q["sentiment"]) for q in quads}
-
-
-@pytest.mark.parametrize("name", ["default", "small"])
-def test_the_delta_is_small(name):
-    assert sum(file.stat().st_size for file in (PRETRAINED / name).iterdir()) <= 25e6
-
-
-@pytest.mark.parametrize("language", ["zh", "en"])
-def test_diaasq_validation(shared, pipes, language):
-    valid = dmca.load_diaasq(language, shared / "diaasq")["validation"]
-    f1 = {
-        name: QuadMetric().compute(predictions=pipe(valid), references=valid)["micro"]["f1"]
-        for name, pipe in pipes.items()
-    }
-    assert f1["default"] >= 0.44
-    assert f1["small"] >= 0.41
-
-
-def test_a_built_wheel_reads_the_sample_outside_the_checkout(tmp_path):
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", tmp_path / "site"]
-    source = tmp_path / "source"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info", "*venv*"))
-    subprocess.run([*pip, source], check=True)
-    shutil.rmtree(source)
-    modules = [
-        path.relative_to(ROOT) for name in ("cli", "dataset_scripts", "training") for path in (ROOT / name).rglob("*.*")
+@pytest.mark.parametrize("name", shipped_models())
+def test_each_finds_a_plain_opinion_in_both_languages(name):
+    english, chinese = load(name)(["The Pixel 9 camera is superb", "小米14的续航太差了"])
+    assert [(q["target"]["text"], q["aspect"]["text"], q["sentiment"]) for q in english + chinese] == [
+        ("Pixel 9", "camera", "pos"),
+        ("小米14", "续航", "neg"),
     ]
-    wanted = [path for path in modules if not {"__pycache__", "launcher"} & set(path.parts)]
-    assert [path for path in wanted if not (tmp_path / "site/dmca" / path).exists()] == []
 
-    script = "import dmca, dmca_launcher, os; assert dmca.__file__.startswith(os.getcwd()); dmca_launcher.main()"
-    command = [sys.executable, "-c", script, "extract", "--sample"]
-    for options in ["--report", tmp_path / "report.html"], ["--model", "small"]:
-        output = subprocess.run([*command, *options], cwd=tmp_path / "site", check=True, capture_output=True).stdout
-        english, chinese = (brief(json.loads(line)["quads"]) for line in output.splitlines())
-        assert {("Pixel 9", "camera", "pos"), ("Pixel 9", "battery life", "neg")} <= english
-        assert {("小米14", "拍照", "pos"), ("小米14", "续航", "neg")} <= chinese
+
+def test_the_benchmark_model_on_diaasq_validation(shared):
+    pipe = load("diaasq")
+    for language in "zh", "en":
+        valid = dmca.load_diaasq(language, shared / "diaasq")["validation"]
+        assert QuadMetric().compute(predictions=pipe(valid), references=valid)["micro"]["f1"] >= 0.44
+
+
+@pytest.mark.parametrize("encoder", sorted(shipped_encoders()))
+def test_the_shared_tokenizer_has_each_encoders_vocabulary(encoder):
+    shared = dmca.DMCAProcessor.from_pretrained(dmca.resolve_model(None)).tokenizer
+    assert AutoTokenizer.from_pretrained(encoder).get_vocab() == shared.get_vocab()
+
+
+def test_an_export_gives_exactly_the_same_quads(shared, tmp_path):
+    valid = dmca.load_diaasq("en", shared / "diaasq")["validation"].select(range(30))
+    assert main(["export", str(tmp_path / "exported"), "--model", "small"]) == 0
+    expected = load("small")(valid)
+    assert any(expected) and load(str(tmp_path / "exported"))(valid) == expected

@@ -87,9 +87,12 @@ def has_onednn(dtype: torch.dtype) -> bool:
 
 
 def _multiply_privately(rows: torch.Tensor, weight: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
-    """[R, in] times [out, in], by the calls that `OneDnnLinear` and `Int8Linear` make: [R, out]."""
+    """[R, in] times [out, in], by the calls that layers.py and quantization.py make: [R, out]."""
     if dtype != torch.int8:
-        return torch.ops.mkldnn._linear_pointwise(rows.to(dtype), weight.to(dtype), None, "none", [], "")
+        weight = weight.to(dtype)
+        if dtype == torch.bfloat16:
+            weight = torch.ops.mkldnn._reorder_linear_weight(weight, len(rows))
+        return torch.ops.mkldnn._linear_pointwise(rows.to(dtype), weight, None, "none", [], "")
     packed = torch.ops.onednn.qlinear_prepack(weight.char(), None)
     scales, zero_points = torch.ones(len(weight), dtype=torch.float32), torch.zeros(len(weight), dtype=torch.long)
     return torch.ops.onednn.qlinear_pointwise(

@@ -41,12 +41,14 @@ def write_delta(trained):
 
 
 def damage(file):
-    """Zero a value of the word embeddings that the fingerprint does not sample, in place."""
-    weights = load_file(file)["embeddings.word_embeddings.weight"].flatten()
-    at = file.read_bytes().index(weights[:8].numpy().tobytes()) + 4
+    """Change a value of the word embeddings in place, by less than the fingerprint sees."""
+    weights = load_file(file)["embeddings.word_embeddings.weight"]
+    at = file.read_bytes().index(weights[5].numpy().tobytes()) + 4
+    before = fingerprint(load_file(file))
     with file.open("r+b") as content:
         content.seek(at)
-        content.write(bytes(4))
+        content.write(bytes(2))
+    assert fingerprint(load_file(file)) == before
 
 
 @pytest.fixture

@@ -59,10 +59,31 @@ def test_on_the_cpu_of_a_gpu_host_the_cpu_decides(model_folder, card, monkeypatc
         assert all(torch.equal(tensor, exact[name]) for name, tensor in model.state_dict().items())
 
 
-def test_a_pipeline_on_a_card_chooses_for_the_card(model_folder, monkeypatch):
-    monkeypatch.setattr(hardware, "fastest_dtype", lambda int8, device: {"meta": torch.float16}.get(device, torch.int8))
+@pytest.fixture
+def meta_is_a_card(monkeypatch):
+    fastest = {"cpu": torch.float32, "meta": torch.float16}
+    monkeypatch.setattr(hardware, "fastest_dtype", lambda int8, device: fastest[device])
+
+
+def test_a_model_that_goes_to_a_card_gets_the_cards_dtype(model_folder, meta_is_a_card):
     assert precision(pipeline(TASK, model=str(model_folder), device="meta").model) == "float16"
     assert precision(AutoModel.from_pretrained(model_folder, device_map="meta")) == "float16"
+    assert precision(AutoModel.from_pretrained(model_folder).to("meta")) == "float16"
+
+
+@pytest.mark.parametrize(
+    "move",
+    [
+        lambda model: model.float().to("meta"),
+        lambda model: model.to("meta", torch.float32),
+        lambda model: model.set_dtype("float32").to("meta"),
+        lambda model: model.train().to("meta"),
+        lambda model: model.to("meta").train(),
+    ],
+    ids=["float", "to", "set_dtype", "train first", "train last"],
+)
+def test_a_model_that_is_cast_or_trained_keeps_its_precision_on_a_card(model_folder, meta_is_a_card, move):
+    assert precision(move(AutoModel.from_pretrained(model_folder))) == "float32"
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
