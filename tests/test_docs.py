@@ -37,8 +37,9 @@ def default_pipe():
 
 @pytest.mark.parametrize(("test", "source"), list(examples()))
 def test_a_docstrings_examples_give_what_they_show(test, source, request, monkeypatch, tmp_path):
-    """They may use `dmca`, `pipeline`, `Dataset`, `pipe`, `model`, `processor` and `data` without defining them."""
-    names = {"dmca": dmca, "pipeline": pipeline, "Dataset": Dataset}
+    """They are given `dmca` and its names, `pipeline`, `Dataset`, `pipe`, `model`, `processor` and `data`."""
+    names = {name: getattr(dmca, name) for name in dmca.__all__}
+    names |= {"dmca": dmca, "pipeline": pipeline, "Dataset": Dataset}
     monkeypatch.chdir(ROOT)
     if request.node.get_closest_marker("download"):
         pipe = request.getfixturevalue("default_pipe")

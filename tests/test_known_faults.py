@@ -154,9 +154,9 @@ def test_what_a_list_means_does_not_depend_on_its_text(pipe, texts, monkeypatch)
     """Unspaced text is no list of words, and several strings are never the turns of one conversation."""
     read, sections = [], pipe.processor.sections
 
-    def observed(dialogue, *args):
+    def observed(dialogue, *args, **options):
         read.append([turn.text for turn in dialogue.turns])
-        return sections(dialogue, *args)
+        return sections(dialogue, *args, **options)
 
     monkeypatch.setattr(type(pipe.processor), "sections", staticmethod(observed))
     texts = [*texts, "Pixel screen is dim"]

@@ -44,19 +44,25 @@ print(json.dumps(quads))
 
 
 @pytest.fixture
-def exported(trained, tmp_path):
-    model, processor = trained
+def parts(request):
+    """A model and its processor: `trained`, unless a test names another fixture."""
+    return request.getfixturevalue(getattr(request, "param", "trained"))
+
+
+@pytest.fixture
+def exported(parts, tmp_path):
+    model, processor = parts
     model.save_pretrained(tmp_path / "exported", processor=processor)
     (tmp_path / "exported/README.md").write_text("# A card\n")
     return tmp_path / "exported"
 
 
 @pytest.fixture
-def expected(trained):
-    return pipeline(TASK, model=trained[0], processor=trained[1], device="cpu")(LABELLED)
+def expected(parts):
+    return pipeline(TASK, model=parts[0], processor=parts[1], device="cpu")(LABELLED)
 
 
-@pytest.mark.parametrize("place", ["folder", "hub"])
+@pytest.mark.parametrize(("place", "parts"), [("folder", "linker"), ("hub", "trained")], indirect=["parts"])
 def test_a_folder_loads_extracts_and_saves_itself_without_the_package(hub, exported, expected, tmp_path, place):
     hub.put("someone/model", exported)
     environment = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
@@ -68,7 +74,7 @@ def test_a_folder_loads_extracts_and_saves_itself_without_the_package(hub, expor
     command = [sys.executable, "-c", WITHOUT_THE_PACKAGE, name, json.dumps(LABELLED)]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, input="")
     assert done.returncode == 0, done.stderr[-3000:]
-    assert json.loads(done.stdout) == expected
+    assert all(expected) and json.loads(done.stdout) == expected
 
     for again in tmp_path / "by-the-model", tmp_path / "by-the-pipeline":
         assert {file.name for file in again.iterdir()} == {file.name for file in exported.iterdir()}

@@ -61,14 +61,16 @@ def test_on_the_cpu_of_a_gpu_host_the_cpu_decides(model_folder, card, monkeypatc
 
 @pytest.fixture
 def meta_is_a_card(monkeypatch):
+    """Returns the options that load a model for it: transformers' optional kernels know no such device."""
     fastest = {"cpu": torch.float32, "meta": torch.float16}
     monkeypatch.setattr(hardware, "fastest_dtype", lambda int8, device: fastest[device])
+    return {"use_kernels": False}
 
 
 def test_a_model_that_goes_to_a_card_gets_the_cards_dtype(model_folder, meta_is_a_card):
-    assert precision(pipeline(TASK, model=str(model_folder), device="meta").model) == "float16"
-    assert precision(AutoModel.from_pretrained(model_folder, device_map="meta")) == "float16"
-    assert precision(AutoModel.from_pretrained(model_folder).to("meta")) == "float16"
+    assert precision(pipeline(TASK, model=str(model_folder), device="meta", model_kwargs=meta_is_a_card).model) == "float16"
+    assert precision(AutoModel.from_pretrained(model_folder, device_map="meta", **meta_is_a_card)) == "float16"
+    assert precision(AutoModel.from_pretrained(model_folder, **meta_is_a_card).to("meta")) == "float16"
 
 
 @pytest.mark.parametrize(
@@ -83,7 +85,7 @@ def test_a_model_that_goes_to_a_card_gets_the_cards_dtype(model_folder, meta_is_
     ids=["float", "to", "set_dtype", "train first", "train last"],
 )
 def test_a_model_that_is_cast_or_trained_keeps_its_precision_on_a_card(model_folder, meta_is_a_card, move):
-    assert precision(move(AutoModel.from_pretrained(model_folder))) == "float32"
+    assert precision(move(AutoModel.from_pretrained(model_folder, **meta_is_a_card))) == "float32"
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
