@@ -1,4 +1,4 @@
-"""The largest cost in the paper's own code: every window of every thread, padded, through a stock fp32 encoder."""
+"""What the package is timed against: stock float32 encoders, whose random weights change no timing."""
 
 from typing import Any
 
@@ -10,12 +10,33 @@ from dmca.processing_dmca.windows import sliding_windows
 ENCODERS = {"zh": "google-bert/bert-base-chinese", "en": "FacebookAI/roberta-base"}
 
 
-class Baseline:
-    """A base-size encoder for one language. Its weights are random, which changes no timing."""
+def _stock(name: str) -> tuple[Any, Any]:
+    encoder = AutoModel.from_config(AutoConfig.from_pretrained(name), add_pooling_layer=False)
+    return AutoTokenizer.from_pretrained(name), encoder
+
+
+class CommentsAlone:
+    """The least that a sentence-level tool pays: XLM-R base reads each comment with no context."""
+
+    def __init__(self) -> None:
+        self.tokenizer, self.encoder = _stock("FacebookAI/xlm-roberta-base")
+
+    @torch.inference_mode()
+    def infer(self, dialogues: list[dict[str, Any]]) -> None:
+        """In length-sorted batches of 16. A comment that is too long for the encoder is read in pieces."""
+        self.encoder.eval()
+        texts = [turn["text"] for dialogue in dialogues for turn in dialogue["turns"]]
+        pieces = self.tokenizer(texts, truncation=True, max_length=512, return_overflowing_tokens=True)["input_ids"]
+        pieces.sort(key=len)
+        for at in range(0, len(pieces), 16):
+            self.encoder(**self.tokenizer.pad({"input_ids": pieces[at : at + 16]}, return_tensors="pt"))
+
+
+class PaddedWindows:
+    """The largest cost in the paper's own code: every window of every thread, padded, through a base encoder."""
 
     def __init__(self, language: str) -> None:
-        self.tokenizer = AutoTokenizer.from_pretrained(ENCODERS[language])
-        self.encoder = AutoModel.from_config(AutoConfig.from_pretrained(ENCODERS[language]), add_pooling_layer=False)
+        self.tokenizer, self.encoder = _stock(ENCODERS[language])
         self.optimizer = torch.optim.AdamW(self.encoder.parameters(), lr=1e-5)
 
     def encode(self, dialogue: dict[str, Any]) -> torch.Tensor:

@@ -9,8 +9,8 @@ from statistics import median
 
 import torch
 
-from dmca.modeling_dmca.encoder.layers import OneDnnLinear
 from dmca.modeling_dmca.encoder.int8 import multiply, round_weight
+from dmca.modeling_dmca.encoder.layers import OneDnnLinear
 
 DMCA = [sys.executable, "-m", "dmca_launcher"]
 RSS_PER_GB = 1e9 if sys.platform == "darwin" else 1e6

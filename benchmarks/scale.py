@@ -12,18 +12,33 @@ from tempfile import TemporaryDirectory
 
 from measure import DMCA, RSS_PER_GB, header, process, row, seconds
 from transformers import pipeline
-from workloads import example_threads, tree
+from workloads import example_threads, long_post, tree, write_lines
 
 from dmca.checkpoints.shipped import resolve_model
+from dmca.dialogues.dialogue_json import MAX_TURN_CHARACTERS
 
 
 def growth(model: str) -> None:
     pipe = pipeline("dialogue-quad-extraction", model=model)
     pipe(tree([None, *range(99)]))
     header("Shape", "300 turns, s", "3,000 turns, s", "Ratio", "Peak memory, GB")
-    for shape, parent in ("chain", lambda turn: turn - 1), ("star", lambda turn: 0):
-        small, large = (seconds(partial(pipe, tree([None, *map(parent, range(1, size))]))) for size in (300, 3000))
+    shapes = {
+        "chain": lambda size: tree([None, *range(size - 1)]),
+        "star": lambda size: tree([None] + [0] * (size - 1)),
+        "star under a long post": long_post,
+    }
+    for shape, make in shapes.items():
+        small, large = (seconds(partial(pipe, make(size))) for size in (300, 3000))
         row(shape, small, large, large / small, getrusage(RUSAGE_SELF).ru_maxrss / RSS_PER_GB)
+
+
+def longest_turn(model: str, folder: Path) -> None:
+    """One Chinese turn at the size limit."""
+    text = "".join(turn["text"] for thread in example_threads("zh") for turn in thread["turns"])
+    text = (text * (MAX_TURN_CHARACTERS // len(text) + 1))[:MAX_TURN_CHARACTERS]
+    source = write_lines(folder / "turn.jsonl", [{"turns": [{"text": text}]}])
+    header("One turn, characters", "Seconds", "Peak memory, GB")
+    row(f"{len(text):,}", *process(*DMCA, "extract", source, "--model", model))
 
 
 def long_job(model: str, folder: Path, comments: int = 20_000) -> None:
@@ -57,7 +72,10 @@ def long_job(model: str, folder: Path, comments: int = 20_000) -> None:
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--model")
-    path = resolve_model(parser.parse_args().model)
+    parser.add_argument("--only", choices=("growth", "job", "turn"), nargs="+", default=["job", "turn", "growth"])
+    arguments = parser.parse_args()
+    path = resolve_model(arguments.model)
     with TemporaryDirectory() as scratch:
-        long_job(path, Path(scratch))
-    growth(path)
+        parts = {"job": partial(long_job, folder=Path(scratch)), "turn": partial(longest_turn, folder=Path(scratch))}
+        for name in arguments.only:
+            parts.get(name, growth)(path)

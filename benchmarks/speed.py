@@ -8,47 +8,63 @@ from statistics import median
 from sys import executable
 from tempfile import TemporaryDirectory
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
-import torch
-from baseline import ENCODERS, Baseline
+from baseline import ENCODERS, CommentsAlone, PaddedWindows
 from measure import DMCA, header, matrix_speed, process, row, seconds, steady_seconds
 from transformers import PrinterCallback, TrainerCallback, pipeline
-from workloads import SHORT, diaasq, forum_trees, write_lines
+from workloads import SHORT, Record, diaasq, forum_trees, long_post, write_lines
 
 import dmca
 from dmca.checkpoints.shipped import resolve_model
-from dmca.modeling_dmca.encoder.hardware import has_bf16, has_onednn
+from dmca.modeling_dmca.encoder.hardware import has_bf16
+from dmca.modeling_dmca.encoder.quantization import precision
+
+
+class _Workload(NamedTuple):
+    dialogues: list[Record]
+    baseline: float | None = None  # its seconds
+
+
+def _workloads(args: Namespace) -> dict[str, _Workload]:
+    def timed(stock: CommentsAlone | PaddedWindows, dialogues: list[Record]) -> _Workload:
+        stock.infer([SHORT])
+        return _Workload(dialogues, seconds(partial(stock.infer, dialogues)))
+
+    alone = CommentsAlone()
+    workloads = {"Reddit-shaped trees": timed(alone, forum_trees(12)), "A long post": timed(alone, [long_post(400)])}
+    for language in ENCODERS:
+        workloads[f"DiaASQ {language}"] = timed(
+            PaddedWindows(language), diaasq(language, args.data_dir, args.dialogues)
+        )
+    return workloads | {"One short dialogue": _Workload([SHORT])}
+
+
+def _encoded_share(processor: Any, dialogues: list[Record], windows: str) -> tuple[int, float]:
+    """The tokens that the encoder reads, and how many that is for each token of text and separator."""
+    batch = processor(dialogues, windows)
+    parts = {part for section in batch["maps"].sections for part in section.parts}
+    return len(batch["input_ids"]), len(batch["input_ids"]) / sum(part.cost for part in parts)
 
 
 def inference(args: Namespace) -> None:
-    inputs = {language: diaasq(language, args.data_dir, args.dialogues) for language in ENCODERS}
-    baseline = {}
-    for language, dialogues in inputs.items():
-        stock = Baseline(language)
-        stock.infer(dialogues[:1])
-        baseline[language] = seconds(partial(stock.infer, dialogues))
-    inputs |= {"one short": [SHORT], "forum trees": forum_trees(3)}
-    print(f"\nBaseline, s: {baseline}")
-
-    precisions = ["int8"] * has_onednn(torch.int8) + ["bfloat16"] * has_bf16("cpu") + ["float32"]
-    ratio_names = "Baseline / first pass", "Baseline / later passes"
-    for model, precision in product(args.models, precisions):
-        pipe: Any = pipeline("dialogue-quad-extraction", model=resolve_model(model), dtype=precision, device="cpu")
-        pipe(inputs["forum trees"][1:])
-        peak = matrix_speed(precision)
-        per_token = 2 * sum(p.numel() for p in pipe.model.encoder.encoder.parameters())
-        print(f"\n{model} in {precision}. Matrix speed: {peak / 1e9:.0f} G operations a second.")
-        header("Input", "Windows", "Model, s", "Pipeline, s", "Dialogues/s", "Of matrix speed", *ratio_names)
-        for name, dialogues in inputs.items():
-            for windows in ("threads", "all") if name in baseline else ("threads",):
-                first = seconds(partial(pipe, dialogues, windows=windows))
-                total = steady_seconds(partial(pipe, dialogues, windows=windows))
-                batches = [pipe.processor(dialogues[at : at + 10], windows) for at in range(0, len(dialogues), 10)]
-                alone = sum(steady_seconds(partial(pipe.model.predict, **batch), 1) for batch in batches)
-                share = per_token * sum(len(batch["input_ids"]) for batch in batches) / total / peak
-                ratios = [baseline[name] / each if name in baseline else "" for each in (first, total)]
-                row(name, windows, alone, total, len(dialogues) / total, f"{share:.0%}", *ratios)
+    """The pipeline's first pass over each input, which is the only one that a user has, and later passes."""
+    workloads = _workloads(args)
+    for model, dtype in product(args.models, args.dtypes):
+        pipe: Any = pipeline("dialogue-quad-extraction", model=resolve_model(model), dtype=dtype, device="cpu")
+        pipe({"turns": [{"text": "Hello"}]})  # loading ends here, when the weights have been rounded
+        windows, peak = pipe.model.config.windows, matrix_speed(precision(pipe.model))
+        per_token = 2 * sum(weight.numel() for weight in pipe.model.encoder.encoder.parameters())
+        print(f"\n{model}: {precision(pipe.model)}, {windows}. Matrix speed: {peak / 1e9:.0f} G operations a second.")
+        times = "Baseline, s", "First pass, s", "Later passes, s", "Model alone, s"
+        header("Input", "Tokens", "Encoded / text", *times, "Of matrix speed", "Baseline / first pass")
+        for name, (dialogues, baseline) in workloads.items():
+            first, later = seconds(partial(pipe, dialogues)), steady_seconds(partial(pipe, dialogues), 2)
+            batches = [pipe.processor(dialogue, windows) for dialogue in dialogues]
+            alone = sum(seconds(partial(pipe.model.predict, **batch)) for batch in batches)
+            tokens, encoded = _encoded_share(pipe.processor, dialogues, windows)
+            share, ratio = f"{per_token * tokens / first / peak:.0%}", baseline / first if baseline else ""
+            row(name, tokens, encoded, baseline or "", first, later, alone, share, ratio)
 
 
 class _Clock(TrainerCallback):
@@ -64,7 +80,7 @@ class _Clock(TrainerCallback):
 def training(args: Namespace) -> None:
     """The paper's method through the Trainer, a dialogue a step. The first of two epochs warms up."""
     dialogues = dmca.load_diaasq("zh", args.data_dir)["train"].to_list()[:6]
-    stock = Baseline("zh")
+    stock = PaddedWindows("zh")
     stock.train(dialogues[:1])
     baseline = seconds(partial(stock.train, dialogues))
     del stock
@@ -108,6 +124,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
     parser.add_argument("--data-dir", help="a local copy of DiaASQ")
     parser.add_argument("--models", nargs="+", default=["default", "small"])
+    parser.add_argument("--dtypes", nargs="+", default=["auto"])
     parser.add_argument("--dialogues", type=int, default=20, help="DiaASQ dialogues in each language")
     arguments = parser.parse_args()
     for name in arguments.only:

@@ -33,8 +33,8 @@ _WORD = regex.compile(
 )
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _CLAUSE_ENDS, _SENTENCE_ENDS = frozenset(",;:、"), frozenset([".", "!", "?", "。", "..."])
-# Someone else's words: a line quoted as in Markdown, or what follows "//@" in a Weibo repost.
-_QUOTATION = regex.compile(r"(?m)(?:^[ \t]*+(?:>|&gt;)++[ \t]*+[\p{L}\p{N}\"“'‘*\[]|(?<!:)//@).*")
+# Someone else's words: a line quoted as in Markdown, or what follows "//@" in a Weibo repost. ">50%" is none.
+_QUOTATION = regex.compile(r"(?m)(?:^[ \t]*+(?:>|&gt;)++(?!\d)[ \t]*+[\p{L}\p{N}\"“'‘*\[]|(?<!:)//@).*")
 _SHOUTED = regex.compile(r"\p{Lu}{4,}")  # shorter words in capitals are mostly names
 _DRAWN_OUT = regex.compile(r"(\p{L})\1{2,}")
 _SHAPES = tuple(
