@@ -39,5 +39,5 @@ card:
     Beside them, model-written and model-labelled threads: 400 about other products, half in each language, and 840
     about phones, 600 of them in Chinese. It was distilled from XLM-R large, trained on all but those 840.
   limits: |
-    - Products other than phones have been tried only on a few model-written threads, which resemble the model-written
-      training threads. It does well on those, but its accuracy on real comments about them has not been measured.
+    - It is for the DiaASQ benchmark. On real comments about other products it finds about one opinion in six; use dmca's
+      default model for those.
