@@ -3,7 +3,7 @@
 const TOPIC_ROWS = 4;
 const LIKED_ROWS = 6;
 const QUOTES = 2;
-const DETAILS = 4; // aspects under a theme, or themes under a comparison
+const DETAILS = 5; // aspects under a theme, or themes under a comparison
 
 /** The commonest values of a field among `rows`, each with its count. */
 function detailLinks(selection, rows, name, label) {
