@@ -7,9 +7,7 @@ only as JSON and the screen only as text nodes.
 import base64
 import hashlib
 import html
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -17,7 +15,7 @@ from string import Template
 from typing import Any
 
 from ..dialogues.dialogue import Dialogue, InputError, Quad, Span
-from ..dialogues.dialogue_json import parse_dialogue, quad_json, turns_json
+from ..dialogues.dialogue_json import parse_dialogue
 from .counting import Tally, count_opinions
 from .files import save_file, utf8
 from .names import Names
@@ -45,8 +43,8 @@ def write_report(
     """Write the report as one self-contained HTML file. A file at `path` is replaced only by a complete report.
 
     Args:
-        records: dialogues with their quads: `{"id", "turns", "quads"}`, or what `read_dialogues` gives for a
-            labelled file. Those whose list of quads is empty are only counted.
+        records: dialogues with their quads: `{"id", "turns", "quads"}`, pairs of a dialogue and its quads, or what
+            `read_dialogues` gives for a labelled file. Those whose list of quads is empty are only counted.
         path: the file to write.
         title: the page's heading.
         names: the path of a names file, or a mapping from a name to its product. An empty product drops the name.
@@ -60,15 +58,6 @@ def write_report(
     tally = count_opinions(records, names)
     tally = replace(tally, language=language or tally.language)
     save_file(path, b"".join(report_pieces(tally, title)))
-
-
-@contextmanager
-def drafted_report(records: Iterable[Any], path: Path, title: str | None) -> Iterator[Path]:
-    """A complete report under a temporary name. It moves to `path` if the block ends without an error."""
-    with tempfile.TemporaryDirectory() as folder:
-        write_report(records, Path(folder, "report.html"), title)
-        yield Path(folder, "report.html")
-        save_file(path, Path(folder, "report.html").read_bytes())
 
 
 def report_pieces(tally: Tally, title: str | None = None) -> Iterator[bytes]:
@@ -106,8 +95,7 @@ def render(dialogue: Any, quads: Iterable[Mapping[str, Any] | Quad[Span]] | None
     parsed = parse_dialogue(dialogue, labels=quads is None)
     if quads is None:
         quads = parsed.labels.quads if parsed.labels else []
-    records = [quad_json(parsed, quad) if isinstance(quad, Quad) else quad for quad in quads]
-    tally = count_opinions([{"id": parsed.id, "turns": turns_json(parsed), "quads": records}])
+    tally = count_opinions([(parsed, list(quads))])
     if not tally.dialogues:  # a report leaves out a conversation without opinions
         tally = replace(tally, dialogues=[Dialogue(parsed.turns, parsed.id)])
     return ThreadView(b"".join(_page("notebook", "Conversation", tally)).decode())

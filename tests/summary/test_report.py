@@ -22,7 +22,8 @@ def test_typed_dialogues_and_records_give_the_same_file(tmp_path):
     records = [said("Pixel", name="a"), said(None, name="b", theme="battery")]
     labels = write_jsonl(tmp_path / "labels.jsonl", records)
     write_report(records, tmp_path / "records.html")
-    for dialogues in (read_dialogues(labels), list(read_dialogues(labels, labels=True))):
+    pairs = zip(read_dialogues(labels), [record["quads"] for record in records], strict=True)
+    for dialogues in (read_dialogues(labels), list(read_dialogues(labels, labels=True)), pairs):
         write_report(dialogues, tmp_path / "typed.html")
         assert (tmp_path / "typed.html").read_bytes() == (tmp_path / "records.html").read_bytes()
 

@@ -139,7 +139,7 @@ def test_the_csv_is_that_of_the_command(report, tmp_path):
 
 def test_corrected_counts_are_those_that_the_downloads_give(report, tmp_path):
     dialogues = random_threads(4, count=40)
-    page = report(dialogues, "#panel=corrections")
+    page = report(dialogues, "#panel=corrections", names={"Nimbus K2": "Nimbus K2"})
     for product, name in [("Orla 5 Pro", "orla5"), ("Tessel", ""), ("Nimbus K2", "Nimbus")]:
         entry = page.locator("#names details", has=page.locator(f'summary b :text-is("{product}")'))
         entry.locator("summary").click()
