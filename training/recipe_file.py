@@ -1,13 +1,17 @@
 """A recipe's keys: those of its YAML file, of the files that it extends, and of the command line."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from types import NoneType
+from typing import Any, get_args
 
 import yaml
 
+from ..configuration_dmca import DMCAConfig
 from ..dialogues.dialogue import InputError
 from ..modeling_dmca.encoder.hardware import best_device, has_bf16
+from .arguments import DMCATrainingArguments
 
 _MERGED_KEYS = ("card", "encoder_options")  # a recipe changes single entries of these, and keeps the others
 _DEFAULTS = {
@@ -86,13 +90,21 @@ def _parse_yaml(text: str | bytes, place: object) -> Any:
         raise InputError(f"{place}: not valid YAML: {' '.join(str(error).split())}") from None
 
 
+def _takes_a_number(key: Any) -> bool:
+    for each in *fields(DMCATrainingArguments), *fields(DMCAConfig):
+        if each.name == key:
+            kinds = set(get_args(each.type) or [each.type])
+            return kinds <= {int, float, NoneType}
+    return False
+
+
 def _as_meant(key: Any, value: Any) -> Any:
-    """YAML reads no as false, and 1e-5 as text."""
+    """YAML reads no as false, and 1e-5 or a quoted number as text."""
     if value is False and str(key).endswith("_strategy"):
         return "no"
-    if isinstance(value, str) and "e-" in value:
-        try:
-            return float(value)
-        except ValueError:
-            pass
-    return value
+    if not (isinstance(value, str) and _takes_a_number(key)):
+        return value
+    try:
+        return int(value) if value.isdecimal() else float(value)
+    except ValueError:
+        raise InputError(f"{key} must be a number, not {value!r}") from None

@@ -48,6 +48,14 @@ def test_a_run_ends_with_its_best_checkpoint_where_each_is_evaluated(recipe, key
     assert read_options(recipe(**keys))["load_best_model_at_end"] == best
 
 
+def test_numbers_are_read_however_they_are_typed_and_names_stay_names(tmp_path):
+    (tmp_path / "a.yaml").write_text("{rank: '4', alpha: 5e-1, threshold: '0.2', eval_steps: 1E2, output_dir: 1e-5}")
+    expected = {"rank": 4, "alpha": 0.5, "threshold": 0.2, "eval_steps": 100, "output_dir": "1e-5"}
+    assert read_options(tmp_path / "a.yaml").items() >= expected.items()
+    with pytest.raises(InputError, match="learning_rate must be a number, not '0,001'"):
+        read_options(tmp_path / "a.yaml", ["--learning_rate", "0,001"])
+
+
 def test_fp16_turns_the_default_of_bf16_off(tmp_path, monkeypatch):
     monkeypatch.setattr("dmca.training.recipe_file.has_bf16", lambda device: True)
     (tmp_path / "a.yaml").write_text("rank: 1")
