@@ -14,6 +14,7 @@ from .json_values import is_int, list_at, whole
 
 MAX_TURNS = 100_000
 MAX_CHARACTERS = 20_000_000
+MAX_TURN_CHARACTERS = 2_000_000  # a turn is split into words at once, at up to 500 bytes a character
 _LIKE_REPLY_TO = regex.compile(r"(?i)^parent|repl(y|ies).?to")
 _LIKE_ASPECT = regex.compile(r"(?i)^\s*asp(ects?)?(.?(span|term))?\s*$")
 
@@ -147,6 +148,10 @@ def _checked(dialogue: Dialogue) -> Dialogue:
         if turn.reply_to is not None and not (is_int(turn.reply_to) and 0 <= turn.reply_to < count):
             raise InputError(
                 f"turn {index} replies to missing turn {turn.reply_to!r}; use an index from 0 to {count - 1}, or null"
+            )
+        if len(turn.text) > MAX_TURN_CHARACTERS:
+            raise InputError(
+                f"turn {index} has {len(turn.text):,} characters; the limit for one turn is {MAX_TURN_CHARACTERS:,}"
             )
     size = sum(len(turn.text) for turn in dialogue.turns)
     if size > MAX_CHARACTERS:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..checkpoints.delta import fingerprint, merge_factors
-from ..modeling_dmca.encoder.layers import OneDnnLinear, replace_layers
+from ..modeling_dmca.encoder.layers import FrozenProduct, OneDnnLinear, replace_layers
 from ..modeling_dmca.modeling_dmca import DMCAForQuadExtraction
 
 
@@ -17,6 +17,7 @@ class LowRankLinear(nn.Module):
     def __init__(self, frozen: nn.Linear, rank: int) -> None:
         super().__init__()
         self.weight, self.bias = frozen.weight, frozen.bias
+        self.product = FrozenProduct()
         # Twice the usual initial size, in place of LoRA's scale of two, so that a stored delta needs no scale.
         bound = 2 * frozen.in_features**-0.5
         device = frozen.weight.device
@@ -26,7 +27,7 @@ class LowRankLinear(nn.Module):
     def forward(self, states: Tensor) -> Tensor:
         """[..., in] to [..., out]."""
         rows = states.flatten(0, -2)
-        output = functional.linear(rows, self.weight, self.bias)
+        output = self.product(rows, self.weight, self.bias)
         narrow = functional.linear(rows, self.factor_down)
         return output.addmm_(narrow, self.factor_up.to(output.dtype).T).unflatten(0, states.shape[:-1])
 

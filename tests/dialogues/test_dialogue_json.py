@@ -158,6 +158,12 @@ def test_limits(monkeypatch):
         parse_dialogue(dialogue(["abc", "de"]))
 
 
+def test_one_turn_has_a_limit_of_its_own():
+    assert len(parse_dialogue(dialogue(["好" * 2_000_000] * 2)).turns) == 2
+    with pytest.raises(InputError, match="turn 1 has 2,000,001 characters; the limit for one turn is 2,000,000"):
+        parse_dialogue(dialogue(["a", "好" * 2_000_001]))
+
+
 def random_turn(random, index):
     def maybe(*values):
         return random.choice([None, *values])
