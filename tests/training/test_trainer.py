@@ -161,6 +161,7 @@ def test_shipped_recipes_run(path, recipe, model_folder, encoders):
     tiny = yaml.safe_load(recipe().read_text())
     options = read_options(path) | {key: tiny[key] for key in ("output_dir", "train", "valid")} | {"max_steps": 1}
     start = {"model": str(model_folder)} if "model" in options else {"encoder": tiny["encoder"], "grid_size": 16}
+    options.get("encoder_options", {}).pop("num_hidden_layers", None)  # the tiny encoder has two
     if "teacher" in options:
         start |= {"teacher": str(model_folder), "encoder": encoders["bert"], "encoder_options": {}, "scorer_size": 32}
     assert run_recipe(options | start).state.global_step == 1
