@@ -2,29 +2,34 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from ..dataset_scripts.json_files import json_records
-from ..dataset_scripts.records import BadRecord
+from ..dataset_scripts.reader import read_dialogues
+from ..dataset_scripts.records import Record
+from ..dataset_scripts.text_files import content_suffix
 from ..dialogues.dialogue import Dialogue, InputError
-from ..summary.counting import with_opinions
+from ..summary.counting import check_complete
 from ..summary.files import save_file
 from ..summary.names import load_names
 from ..summary.report import report_pieces
 from ..summary.tables import check_suffix, summarize, summary_bytes
-from . import outputs
+from .outputs import check_paths
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 
 def run(args: Namespace) -> int:
     inputs = {"input": [args.file], "names file": [args.names] if args.names else []}
-    outputs.check_paths(inputs, {"output": args.output, "report": args.report}, args.overwrite)
+    check_paths(inputs, {"output": args.output, "report": args.report}, args.overwrite)
     job = SummaryJob(args.output, args.report, args.names)
-    job.finish(_read(args.file), args.file.name, replace=args.overwrite, digest_to=sys.stdout)
+    _check_input(args.file)
+    reader = read_dialogues(args.file, labels=True)  # a bad record stops it, since counts without that would be wrong
+    job.finish(iter(reader), args.file.name, replace=args.overwrite, digest_to=sys.stdout)
+    for line in reader.summary.lines():
+        print(line, file=sys.stderr)
     if written := [str(path) for path in (args.output, args.report) if path]:
         print(f"Wrote {' and '.join(written)}.", file=sys.stderr)
     return 0
@@ -69,33 +74,18 @@ class SummaryJob:
         print(repr(summary).encode(encoding, "replace").decode(encoding), file=stream)
 
 
-def _read(path: Path) -> Iterator[Dialogue]:
-    """Every dialogue of a file. A bad one stops the job, since counts without it would be wrong."""
-    if path.suffix.lower() in _TABLES:
+def _check_input(path: Path) -> None:
+    """Refuse the other files that `extract` reads and writes, saying how to get one that will do."""
+    if content_suffix(path) in _TABLES:
         raise InputError(
             f"{path}: summarize reads dialogues with their quads, as `dmca extract --include-dialogue` writes them; "
             "for a table of comments, use `dmca extract --summary`"
         )
-    is_empty = True
     try:
-        for record in json_records(path):
-            try:
-                if isinstance(record, BadRecord):
-                    raise InputError(record.cause)
-                yield with_opinions(_with_scores(record.value))
-            except InputError as error:
-                raise InputError(f"{record.place}: {error}") from None
-            is_empty = False
+        first = next(json_records(path), None)
+        if first is None:
+            raise InputError("it holds no conversation")
+        if isinstance(first, Record):
+            check_complete(first.value)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    if is_empty:
-        raise InputError(f"{path}: it holds no conversation")
-
-
-def _with_scores(record: Any) -> Any:
-    """A record with its scores as numbers. The reader leaves every fraction as text, so that no id is rounded."""
-    quads = record.get("quads") if isinstance(record, dict) else None
-    for quad in quads if isinstance(quads, list) else []:
-        with suppress(TypeError, KeyError, ValueError):
-            quad["score"] = float(quad["score"])
-    return record

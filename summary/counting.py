@@ -9,6 +9,7 @@ from typing import Any
 
 import regex
 
+from ..dataset_scripts.reader import DialogueReader
 from ..dialogues.derived import under_topics, versus
 from ..dialogues.dialogue import Annotation, Dialogue, InputError, Quad, Span, Turn
 from ..dialogues.dialogue_json import parse_dialogue, quad_json, turns_json
@@ -106,20 +107,22 @@ def count_opinions(dialogues: Iterable[Any], names: Names = None) -> Tally:
     """Group the products of some dialogues, and mark comparisons and repeats.
 
     Args:
-        dialogues: in any form that `with_opinions` takes.
+        dialogues: each a `Dialogue` with labels, a JSON form that has quads, or a pair of a dialogue and its quads.
         names: the path of a names file, or a mapping from a name to its product. An empty product drops the name.
 
     Raises:
         InputError: for a dialogue without turns or quads, or a names file that cannot be used.
     """
     if isinstance(dialogues, str | PathLike):
-        raise InputError("a summary takes dialogues, not a path; pass dmca.read_dialogues(path, labels=True)")
+        raise InputError("a summary takes dialogues, not a path; pass dmca.read_dialogues(path)")
     if isinstance(dialogues, Mapping | Dialogue):
         dialogues = [dialogues]
+    if isinstance(dialogues, DialogueReader):
+        dialogues = dialogues.with_labels()
     listed = load_names(names)
     kept, conversations, comments = [], 0, 0
     for record in dialogues:
-        dialogue = with_opinions(record)
+        dialogue = _with_opinions(record)
         conversations += 1
         comments += sum(not turn.topic for turn in dialogue.turns)
         if _quads(dialogue):
@@ -147,19 +150,20 @@ def count_opinions(dialogues: Iterable[Any], names: Names = None) -> Tally:
     return Tally(kept, opinions, spellings, dropped, conversations, comments, _language(opinions))
 
 
-def with_opinions(record: Any) -> Dialogue:
-    """A checked dialogue whose quads are all opinions to count: none is in a topic's own text.
-
-    Args:
-        record: a `Dialogue` with labels, a JSON form that has quads, or a pair of a dialogue and its quads.
-    """
-    if isinstance(record, tuple) and len(record) == 2:
-        record = _paired(*record)
+def check_complete(record: Any) -> None:
+    """Refuse a line of `extract` that has no turns."""
     if isinstance(record, Mapping) and "quads" in record and "turns" not in record:
         raise InputError(
             f"dialogue {record.get('id')!r}: it has quads but not their comments; "
             "run `dmca extract` with --include-dialogue"
         )
+
+
+def _with_opinions(record: Any) -> Dialogue:
+    """A checked dialogue whose quads are all opinions to count: none is in a topic's own text."""
+    if isinstance(record, tuple) and len(record) == 2:
+        record = _paired(*record)
+    check_complete(record)
     dialogue = parse_dialogue(record)
     if dialogue.labels is None:
         raise InputError(

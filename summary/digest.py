@@ -1,14 +1,12 @@
 """The findings in a few lines: for the terminal, and for the first sheet of the workbook."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import regex
 
+from .findings import Findings
 from .phrases import phrase
 from .wording import UNNAMED, theme_name
-
-if TYPE_CHECKING:
-    from .tables import Summary
 
 TERMINAL_LINES = 3  # in each section, and two more of products
 _LONGEST = 60  # characters of a name in a line
@@ -20,7 +18,7 @@ class Section(NamedTuple):
     lines: list[str]
 
 
-def digest(summary: "Summary") -> str:
+def digest(summary: Findings) -> str:
     """The main findings as plain text."""
     lines = [headline(summary, "en")]
     for section in sections(summary, "en", TERMINAL_LINES):
@@ -29,7 +27,7 @@ def digest(summary: "Summary") -> str:
     return "\n".join(lines)
 
 
-def headline(summary: "Summary", language: str) -> str:
+def headline(summary: Findings, language: str) -> str:
     """How much the findings rest on."""
     tally = summary.tally
     return phrase(
@@ -43,7 +41,7 @@ def headline(summary: "Summary", language: str) -> str:
     )
 
 
-def sections(summary: "Summary", language: str, count: int) -> list[Section]:
+def sections(summary: Findings, language: str, count: int) -> list[Section]:
     """The first rows of each table as sentences. A table without rows has no section.
 
     Args:

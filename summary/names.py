@@ -1,6 +1,7 @@
 """The names file, in which users merge, rename and drop products. It wins over the guess."""
 
 import csv
+import io
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +12,7 @@ from zipfile import BadZipFile
 
 import pandas as pd
 
-from ..dataset_scripts.records import open_text
+from ..dataset_scripts.text_files import open_text
 from ..dialogues.dialogue import InputError
 from .products import product_name
 from .rows import as_typed
@@ -21,7 +22,7 @@ Names = str | PathLike[str] | Mapping[str, str | None] | None
 _Table = list[tuple[int, list[str]]]  # rows, each with its number
 
 DROPPED = ""  # the product of a name that is left out
-LARGEST_FILE = 50_000_000  # bytes of CSV: about a million names
+LARGEST_FILE = 50_000_000  # characters of CSV: about a million names
 _HEADERS = (("name", "product"), ("名称", "产品"))
 _SEPARATORS = ",;\t|"
 
@@ -50,8 +51,6 @@ def load_names(names: Names) -> dict[str, str]:
         raise InputError('it needs a header row with the columns "name" and "product"')
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeError:
-        raise InputError(f'{path}: its encoding is unknown; save it as "CSV UTF-8"') from None
     except csv.Error:
         raise InputError(f'{path}: a quoted cell is not closed properly; write a quote inside one as ""') from None
     except InputError as error:
@@ -130,10 +129,11 @@ def _read_rows(rows: _Table, header: Sequence[str], name_at: int, product_at: in
 
 def _csv_tables(path: Path) -> Iterable[_Table]:
     """The file as each separator that its header could have divides it."""
-    if path.stat().st_size > LARGEST_FILE:
-        raise InputError(f"it has over {LARGEST_FILE:,} bytes, which is too many for a list of names")
     with open_text(path, newline="") as file:
-        lines = list(file)
+        text = file.read(LARGEST_FILE + 1)
+    if len(text) > LARGEST_FILE:
+        raise InputError(f"it has over {LARGEST_FILE:,} characters, which is too many for a list of names")
+    lines = list(io.StringIO(text, newline=""))
     for separator in _SEPARATORS:
         for start, line in enumerate(lines[:50]):
             first = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])

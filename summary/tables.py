@@ -1,7 +1,6 @@
 """`dmca.summarize`: the answers as data frames."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,10 @@ import pandas as pd
 
 from ..dialogues.dialogue import InputError
 from . import sums
-from .counting import Tally, count_opinions
+from .counting import count_opinions
 from .digest import digest
 from .files import save_file, utf8
+from .findings import Findings
 from .names import Names
 from .rows import COLUMNS, SUMMARY_COLUMNS, csv_header, csv_rows, kept_columns
 from .workbook import workbook_bytes
@@ -22,42 +22,8 @@ _WHOLE.update(column for column in COLUMNS if column.endswith(("_turn", "_start"
 _FRACTIONS = {*sums.SHARES, "score"}
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Summary:
-    """What people say, as pandas frames. Printing it gives a short digest. docs/summary.md lists the columns.
-
-    Attributes:
-        products: a row for each product, those of most people first.
-        themes: a row for each product and theme.
-        complaints: the products and themes that most people complain of, with aspects and quotes.
-        praise: the same for praise.
-        most_liked: the complaints and the praise with most likes.
-        comparisons: who beats whom on what.
-        timeline: all products together, in each period.
-        trends: each product in each period.
-        opinions: a row for each counted opinion.
-        names: each target as typed, with its product. Saved as CSV, it is a names file.
-        period: "day", "week", "month" or "year", or None where no comment has a time.
-        tally: the records that the frames are summed from.
-    """
-
-    products: pd.DataFrame
-    themes: pd.DataFrame
-    complaints: pd.DataFrame
-    praise: pd.DataFrame
-    most_liked: pd.DataFrame
-    comparisons: pd.DataFrame
-    timeline: pd.DataFrame
-    trends: pd.DataFrame
-    opinions: pd.DataFrame
-    names: pd.DataFrame
-    period: str | None
-    tally: Tally = field(repr=False)
-
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """Every frame, by its name."""
-        return {name: value for name, value in vars(self).items() if isinstance(value, pd.DataFrame)}
+class Summary(Findings):
+    """What people say, as the pandas frames of `Findings`, such as `products`. Printing it gives a short digest."""
 
     def save(self, path: str | PathLike[str], title: str | None = None) -> None:
         """Write the workbook, or the counted opinions. A file at `path` is replaced only by a complete one.

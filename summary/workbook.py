@@ -2,7 +2,7 @@
 
 import io
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 from xlsxwriter import Workbook
@@ -11,13 +11,11 @@ from xlsxwriter.worksheet import Worksheet
 
 from .digest import headline, sections
 from .files import utf8
+from .findings import Findings
 from .phrases import label, phrase
 from .rows import SEPARATOR, fitted, kept_columns, looks_like_formula
 from .sums import SHARES
 from .wording import UNNAMED, theme_name
-
-if TYPE_CHECKING:
-    from .tables import Summary
 
 SHEET_ROWS = 1_048_575  # below the header. A longer table goes on in another sheet.
 OVERVIEW_LINES = 5
@@ -37,7 +35,7 @@ _PROSE_WIDTH = 55
 _LINE_HEIGHT = 15
 
 
-def workbook_bytes(summary: "Summary", title: str | None = None) -> bytes:
+def workbook_bytes(summary: Findings, title: str | None = None) -> bytes:
     """The workbook, in the language of most opinions. The same summary always gives the same bytes."""
     content = io.BytesIO()
     with Workbook(content, {"in_memory": True}) as book:
@@ -61,7 +59,7 @@ class _Writer:
         self.book, self.language = book, language
         self._formats: dict[tuple[tuple[str, Any], ...], Format] = {}
 
-    def overview(self, summary: "Summary", title: str | None) -> None:
+    def overview(self, summary: Findings, title: str | None) -> None:
         sheet = self.book.add_worksheet(label("overview", self.language))
         sheet.hide_gridlines(2)
         sheet.set_column(0, 0, _TEXT_WIDTH)

@@ -4,6 +4,7 @@ import json
 import openpyxl
 import pytest
 
+import dmca
 from dmca.cli.formats import Csv, JsonLines
 from dmca.cli.launcher import main
 from dmca.cli.summarize import SummaryJob
@@ -46,7 +47,7 @@ def test_the_workbook_the_report_and_the_digest(folder, capsys):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (lines(with_turns=False), "in.jsonl: line 1: dialogue '1'"),
+        (lines(with_turns=False), "in.jsonl: dialogue '1'"),
         (lines(with_turns=False), "--include-dialogue"),
         (json.dumps({"id": "1", "turns": []}).encode(), "--include-dialogue"),
         (lines() + b'{"id": "3", "tur', "line 3: broken JSON"),
@@ -58,6 +59,11 @@ def test_bad_input_is_named_and_nothing_is_written(folder, capsys, content, caus
     (folder / "in.jsonl").write_bytes(content)
     assert main(["summarize", "in.jsonl", "-o", "s.xlsx"]) != 0
     assert cause in capsys.readouterr().err and not (folder / "s.xlsx").exists()
+
+
+def test_python_reads_the_same_file_with_its_scores():
+    opinions = dmca.summarize(dmca.read_dialogues("in.jsonl")).opinions
+    assert opinions[["product", "score"]].to_numpy().tolist() == [["K2", 0.75], ["X9", 0.75]]
 
 
 def test_no_file_is_lost(folder):
