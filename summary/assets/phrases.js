@@ -57,7 +57,7 @@ const PHRASES = {
   filters: ["Filters", "筛选"],
   moreFilters: ["More filters", "更多筛选"],
   findProduct: ["Find a product", "查找产品"],
-  addProduct: ["Add one to compare", "添加产品以对比"],
+  addProduct: ["Add a product", "添加产品以对比"],
   any: ["Any", "不限"],
   name: ["Name contains", "名称包含"],
   text: ["Comment contains", "评论包含"],
@@ -113,6 +113,7 @@ const PHRASES = {
 
   // Tables and charts
   products: ["Products", "产品"],
+  opinions: ["Opinions", "观点"],
   people: ["People", "人数"],
   share: ["Positive share", "正面占比"],
   interval: ["likely between {low} and {high}", "很可能在 {low} 至 {high} 之间"],
@@ -181,8 +182,8 @@ const PHRASES = {
     "按评论原文输入词语，或在评论中选中后点击“使用选中文字”。",
   ],
   useSelection: ["Use selection", "使用选中文字"],
-  noTarget: ["Empty if not named", "未指明则留空"],
-  noAspect: ["Empty for the whole product", "针对整体则留空"],
+  noTarget: ["Empty if unnamed", "未指明则留空"],
+  noAspect: ["Empty if none", "针对整体则留空"],
   save: ["Save", "保存"],
   cancel: ["Cancel", "取消"],
   drop: ["Drop", "删除"],
@@ -204,7 +205,6 @@ const PHRASES = {
   saveCopy: ["Download the corrected report", "下载修正后的报告"],
   discard: ["Discard all corrections", "放弃全部修正"],
   discardSure: ["Discard all corrections? This cannot be undone.", "确定放弃全部修正？此操作无法撤销。"],
-  labels: ["Opinions", "观点"],
   labelsHelp: [
     "Open any number and press “Correct” on a conversation. Only those that you mark as checked become labels " +
       "for fine-tuning, since a missed opinion would be learned as none.",

@@ -62,19 +62,16 @@ function methodSection() {
   return section("method", "method", notes.filter(Boolean).map((key) => note(words(key))));
 }
 
+/** The sections in the order that suits the view: one product, a comparison, or all. */
 function sections(shown) {
-  const themes = themesSection(shown);
-  const isComparison = view.getAll("product").length > 1;
-  return [
-    findingsSection(shown),
-    el("div", "pair", productsSection(shown), duelsSection(shown)),
-    isComparison && themes,
-    el("div", "pair", topicsSection(shown, "complaint"), topicsSection(shown, "praise")),
-    trendSection(shown),
-    !isComparison && themes,
-    likedSection(shown),
-    methodSection(),
-  ];
+  const pair = (...cards) => cards.some(Boolean) && el("div", "pair", cards);
+  const [products, duels] = [productsSection(shown), duelsSection(shown)];
+  const [themes, trend] = [themesSection(shown), trendSection(shown)];
+  const verdicts = pair(topicsSection(shown, "complaint"), topicsSection(shown, "praise"));
+  let middle = [pair(products, duels), verdicts, trend, themes];
+  if (shown.products.length === 1) middle = [products, themes, verdicts, pair(trend, duels)];
+  else if (view.has("product")) middle = [pair(products, duels), themes, verdicts, trend];
+  return [findingsSection(shown), middle, likedSection(shown), methodSection()];
 }
 
 function drawPage() {

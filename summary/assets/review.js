@@ -29,7 +29,7 @@ function labelsCard() {
   const label = words("downloadLabels", { conversations: amount(corrections.checked.size, "conversation") });
   const download = having(button("plain main", downloadLabels, label), { disabled: !corrections.checked.size });
   const tools = el("div", "tools", download, link("plain", commentsAddress({}), words("browse")));
-  return section("labels", "labels", note(words("labelsHelp")), tools, list, footer);
+  return section("labels", "opinions", note(words("labelsHelp")), tools, list, footer);
 }
 
 function namesCard(changed) {

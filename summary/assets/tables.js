@@ -1,7 +1,7 @@
 // The two tables: products, and themes by product. On a narrow screen their rows fold, so that nothing scrolls sideways.
 
 const PRODUCT_ROWS = 8;
-const THEME_ROWS = 10;
+const THEME_ROWS = 12;
 const PRODUCT_COLUMNS = 5;
 const SORTS = { people: "mostDiscussed", praise: "mostPraised", complaint: "mostCriticised" };
 
@@ -43,7 +43,7 @@ function productsSection({ products, hasShares }) {
       el("td", "share", hasShares && sum.share !== null && shareMark(product, sum)),
     ),
   );
-  const labels = [words("product"), words("people"), words("labels"), hasShares && words("share")];
+  const labels = [words("product"), words("people"), words("opinions"), hasShares && words("share")];
   const head = el("thead", "", el("tr", "", labels.map((label) => heading("col", label))));
   const tools = el("div", "below", barLegend(), several && compare);
   return section("products", "products", products.length > 1 && sort, el("table", "", head, body), footer, tools);

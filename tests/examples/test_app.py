@@ -82,7 +82,7 @@ def test_an_upload_gives_the_report_or_says_what_is_wrong(page, tmp_path):
             csv.writer(file).writerows(rows)
         page.reload()
         page.get_by_role("tab", name="Upload a file").click()
-        page.locator("input[type=file]").first.set_input_files(tmp_path / "comments.csv")
+        page.locator("input[type=file]:not([accept])").set_input_files(tmp_path / "comments.csv")
         page.locator('a[download="comments.csv"]').wait_for()
         page.get_by_role("button", name="Write the report").click()
 
