@@ -1,7 +1,7 @@
 // The findings in words. A favourite or a change is claimed only where the 95% intervals do not overlap.
 
 const FEWEST_JUDGES = 10; // people with a positive or negative opinion, below which a share is not ranked
-const PRODUCTS_WATCHED = 8; // the most discussed, in which a change is looked for
+const PRODUCTS_WATCHED = 8; // the most discussed: among hundreds, chance alone would single one out
 
 /** `shown` is what `summarize` in report.js returns. */
 function findingsSection(shown) {
@@ -31,7 +31,8 @@ function mostDiscussed({ products, hasShares }) {
 }
 
 function bestLiked({ products, hasShares }) {
-  const ranked = products.filter((product) => isNamed(product) && product.sum.judges >= FEWEST_JUDGES);
+  const watched = products.filter(isNamed).slice(0, PRODUCTS_WATCHED);
+  const ranked = watched.filter((product) => product.sum.judges >= FEWEST_JUDGES);
   if (!hasShares || ranked.length < 2) return null;
   ranked.sort((a, b) => b.sum.share - a.sum.share);
   const [best, worst] = [ranked[0], ranked.at(-1)];

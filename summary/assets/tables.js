@@ -8,6 +8,13 @@ const SORTS = { people: "mostDiscussed", praise: "mostPraised", complaint: "most
 const currentSort = () => (Object.hasOwn(SORTS, view.get("sort")) ? view.get("sort") : "people");
 const heading = (scope, ...children) => having(el("th", "", children), { scope });
 
+/** A table that leaves every count the room of the longest, so that its bars start on one line. */
+function countTable(className, head, body, sums) {
+  const table = el("table", className, head, body);
+  table.style.setProperty("--digits", number(highest(sums.map((sum) => sum.opinions))).length);
+  return table;
+}
+
 function sortedProducts(products) {
   const sort = currentSort();
   return products.toSorted((a, b) => b.sum[sort] - a.sum[sort]);
@@ -46,7 +53,8 @@ function productsSection({ products, hasShares }) {
   const labels = [words("product"), words("people"), words("opinions"), hasShares && words("share")];
   const head = el("thead", "", el("tr", "", labels.map((label) => heading("col", label))));
   const tools = el("div", "below", barLegend(), several && compare);
-  return section("products", "products", products.length > 1 && sort, el("table", "", head, body), footer, tools);
+  const table = countTable("", head, body, products.map(({ sum }) => sum));
+  return section("products", "products", products.length > 1 && sort, table, footer, tools);
 }
 
 const peopleUnit = (count) => amount(count, "person").replace(/^\S+/, "");
@@ -104,5 +112,6 @@ function themesTable(products) {
   const labels = [words("theme"), ...products.map((product) => productLink(product.key))];
   if (alone) labels.push(words("aspect"));
   const head = el("thead", "", el("tr", "", labels.map((label) => heading("col", label))));
-  return [el("table", products.length > PRODUCT_COLUMNS + 1 ? "crowded" : "", head, body), footer];
+  const layout = products.length > PRODUCT_COLUMNS + 1 ? "crowded" : "";
+  return [countTable(layout, head, body, themes.flatMap((theme) => theme.sums)), footer];
 }

@@ -51,6 +51,13 @@ def test_a_gap_that_chance_could_give_is_not_claimed(report):
     assert found["Best liked"][0] == "Too close to call" and "Biggest change" not in found
 
 
+def test_a_rarely_named_product_is_not_singled_out(report):
+    dialogues = many(10, "Lucky", "pos") + many(10, "Unlucky", "neg")
+    for number in range(8):
+        dialogues += many(6, f"Orla {number}", "pos") + many(6, f"Orla {number}", "neg")
+    assert findings(report(dialogues))["Best liked"][0] == "Too close to call"
+
+
 def test_the_first_page_groups_spellings_and_ranks_by_likes(report):
     page = report(PHONES)
     assert page.inner_text("#summary") == "6 opinions about 3 products, from 13 comments in 7 conversations"
