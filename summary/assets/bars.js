@@ -50,7 +50,11 @@ function sentimentBar(selection, sum, sentiment, scale) {
 
 /** Negative and positive bars on either side of a line. */
 function balance(selection, sum, scale) {
-  return el("div", "balance", ["neg", "pos"].map((sentiment) => sentimentBar(selection, sum, sentiment, scale)));
+  return el(
+    "div",
+    "balance",
+    ["neg", "pos"].map((sentiment) => sentimentBar(selection, sum, sentiment, scale)),
+  );
 }
 
 const scaleOf = (sums) => highest(sums.map((sum) => Math.max(sum.pos, sum.neg)));

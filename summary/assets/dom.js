@@ -87,7 +87,9 @@ function growing(list, items, size, draw) {
   }
 
   function showMore() {
-    add(2 * size)[0].querySelector("a, button, summary")?.focus({ preventScroll: true });
+    add(2 * size)[0]
+      .querySelector("a, button, summary")
+      ?.focus({ preventScroll: true });
   }
 
   add(size);

@@ -83,7 +83,11 @@ function downloadNames() {
 /** Only checked conversations: in any other, a missed opinion would be learned as none. */
 function downloadLabels() {
   const checked = threads.filter((thread) => corrections.checked.has(thread.index));
-  download("labels.jsonl", "application/jsonl", checked.map((thread) => `${JSON.stringify(labelled(thread))}\n`));
+  download(
+    "labels.jsonl",
+    "application/jsonl",
+    checked.map((thread) => `${JSON.stringify(labelled(thread))}\n`),
+  );
 }
 
 function labelled(thread) {

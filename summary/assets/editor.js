@@ -26,7 +26,12 @@ function threadEditor(thread, changed) {
     changed();
   }
 
-  const foot = el("div", "below", el("label", "check", checked, words("markChecked")), button("plain", undo, words("undo")));
+  const foot = el(
+    "div",
+    "below",
+    el("label", "check", checked, words("markChecked")),
+    button("plain", undo, words("undo")),
+  );
   return [note(words("editorHelp")), pages, foot];
 }
 
@@ -126,7 +131,10 @@ function quadForm(tree, index, quad, replace, close) {
 
   const sentiments = Object.keys(SIGNS).map((key) => [key, sentimentName(key)]);
   const themes = about.themes.map((key) => [key, themeName(key)]);
-  const sentiment = having(menu([["", ""], ...sentiments], quad?.sentiment ?? ""), { name: "sentiment", required: true });
+  const sentiment = having(menu([["", ""], ...sentiments], quad?.sentiment ?? ""), {
+    name: "sentiment",
+    required: true,
+  });
   const theme = having(menu([["", ""], ...themes], quad?.theme ?? ""), { name: "theme", required: true });
   const form = el(
     "form",
@@ -167,7 +175,7 @@ function topicAbove(turns, index) {
   return turn === undefined ? null : { turn, start: 0, end: charactersOf(turns[turn]).length };
 }
 
-/** Where `text` stands, in any case, in the first of `turns` that has it: as whole words if it can, nearest to `near`. */
+/** Where `text` stands, in any case, in the first of `turns` that has it. Whole words win, then the nearest. */
 function findSpan(thread, text, turns, near) {
   const literal = text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replaceAll(" ", "\\s+");
   for (const pattern of [`(?<![a-z0-9])${literal}(?![a-z0-9])`, literal]) {

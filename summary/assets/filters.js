@@ -11,7 +11,13 @@ function suggesting(id, find, properties) {
   const box = having(el("input"), { id, type: "search", autocomplete: "off" }, properties);
   box.setAttribute("list", list.id);
   // A browser shows an option whose label holds the typed text, so the label carries any other spelling that matched.
-  const suggest = () => fill(list, find(box.value).slice(0, SUGGESTIONS).map(([value, label]) => new Option(label, value)));
+  const suggest = () =>
+    fill(
+      list,
+      find(box.value)
+        .slice(0, SUGGESTIONS)
+        .map(([value, label]) => new Option(label, value)),
+    );
   box.onfocus = box.oninput = suggest;
   return [box, list];
 }
@@ -25,11 +31,17 @@ function productSuggestions(text) {
 }
 
 function suggestionsFrom(values) {
-  return (text) => values().filter(containing(text)).map((value) => [value, ""]);
+  return (text) =>
+    values()
+      .filter(containing(text))
+      .map((value) => [value, ""]);
 }
 
 /** The values of a field over all rows, the commonest first. */
-const valuesOf = (name) => largest(allRows(), name).map((group) => group.key).filter((value) => value !== null);
+const valuesOf = (name) =>
+  largest(allRows(), name)
+    .map((group) => group.key)
+    .filter((value) => value !== null);
 
 /** Makes a control set one filter. An empty value removes it. */
 function bound(key, control) {
@@ -69,9 +81,18 @@ function columnFields() {
   return Array.from(columns, ([column, values]) => {
     const key = COLUMN + column;
     if (values.size <= LONGEST_MENU) {
-      return field(typed(column), choice(key, [...values].sort(inOrder).map((value) => [value, value])));
+      return field(
+        typed(column),
+        choice(
+          key,
+          [...values].sort(inOrder).map((value) => [value, value]),
+        ),
+      );
     }
-    const [box, list] = suggesting(key, suggestionsFrom(() => [...values]));
+    const [box, list] = suggesting(
+      key,
+      suggestionsFrom(() => [...values]),
+    );
     return field(typed(column), bound(key, box), list);
   });
 }
@@ -84,14 +105,23 @@ function scoreField() {
 }
 
 function moreFilters() {
-  const [aspect, aspects] = suggesting("aspect", suggestionsFrom(() => valuesOf("aspect")));
+  const [aspect, aspects] = suggesting(
+    "aspect",
+    suggestionsFrom(() => valuesOf("aspect")),
+  );
   const dated = allRows().some((row) => row.turn.day);
   const fields = el(
     "div",
     "fields",
     field(words("aspect"), bound("aspect", aspect), aspects),
     field(words("text"), bound("text", having(el("input"), { type: "search" }))),
-    field(words("sentiment"), choice("sentiment", Object.keys(SIGNS).map((key) => [key, sentimentName(key)]))),
+    field(
+      words("sentiment"),
+      choice(
+        "sentiment",
+        Object.keys(SIGNS).map((key) => [key, sentimentName(key)]),
+      ),
+    ),
     dated && ["from", "to"].map((key) => field(words(key), dateBox(key))),
     columnFields(),
     allRows().some((row) => row.quad.score < 1) && scoreField(),
@@ -108,7 +138,9 @@ function dateBox(key) {
 }
 
 function filterBar() {
-  const themes = valuesOf("theme").slice(0, LONGEST_MENU).map((theme) => [theme, themeName(theme)]);
+  const themes = valuesOf("theme")
+    .slice(0, LONGEST_MENU)
+    .map((theme) => [theme, themeName(theme)]);
   const more = moreFilters();
   const toggle = having(button("plain", toggleMore, words("moreFilters")), { ariaExpanded: moreFiltersOpen });
   function toggleMore() {

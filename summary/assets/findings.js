@@ -11,7 +11,13 @@ function findingsSection(shown) {
 }
 
 function finding(className, label, headline, detail) {
-  return el("article", `finding ${className}`, el("h3", "", words(label)), el("strong", "", headline), el("p", "", detail));
+  return el(
+    "article",
+    `finding ${className}`,
+    el("h3", "", words(label)),
+    el("strong", "", headline),
+    el("p", "", detail),
+  );
 }
 
 const isNamed = (product) => product.key !== UNNAMED;
@@ -75,7 +81,11 @@ function mainDuel({ duels }) {
   const phrase = leader.rows.length > other.rows.length ? "leads" : "level";
   const headline = say(phrase, { winner: typed(leader.product), loser: typed(other.product) });
   const theme = largest(leader.rows, "theme")[0].key;
-  const detail = say(theme === OVERALL ? "leadsOverall" : "leadsDetail", { wins, losses, theme: typed(themeName(theme)) });
+  const detail = say(theme === OVERALL ? "leadsOverall" : "leadsDetail", {
+    wins,
+    losses,
+    theme: typed(themeName(theme)),
+  });
   return finding("", "headToHead", headline, detail);
 }
 

@@ -8,9 +8,11 @@ const DETAILS = 5; // aspects under a theme, or themes under a comparison
 /** The commonest values of a field among `rows`, each with its count. */
 function detailLinks(selection, rows, name, label) {
   const groups = largest(rows, name).filter((group) => group.key !== null);
-  const links = groups.slice(0, DETAILS).map(({ key, rows: own }) =>
-    countLink("tag", { ...selection, [name]: key }, typed(label(key)), el("b", "", number(own.length))),
-  );
+  const links = groups
+    .slice(0, DETAILS)
+    .map(({ key, rows: own }) =>
+      countLink("tag", { ...selection, [name]: key }, typed(label(key)), el("b", "", number(own.length))),
+    );
   return el("p", "tags", links);
 }
 
@@ -41,7 +43,11 @@ function duelsSection({ duels, products }) {
   const scale = highest(duels.map(([leader]) => leader.rows.length));
   const size = Math.ceil(Math.min(products.length, PRODUCT_ROWS) / 2.5); // about as tall as the products beside it
   return listSection("duels", "headToHead", "headToHeadHelp", duels, Math.max(2, size), (sides) =>
-    el("li", "", sides.map((side) => duelSide(side, scale))),
+    el(
+      "li",
+      "",
+      sides.map((side) => duelSide(side, scale)),
+    ),
   );
 }
 

@@ -41,9 +41,15 @@ function commentsPanel(selection) {
 
   const list = having(el("div"), { id: "threads" });
   const footer = growing(list, groups, THREADS_SHOWN, ({ key: thread, rows }) =>
-    threadCard(thread, rows.map((row) => row.quad), showTotals),
+    threadCard(
+      thread,
+      rows.map((row) => row.quad),
+      showTotals,
+    ),
   );
-  const title = selectionPath(selection).flatMap((step) => [" › ", typed(step)]).slice(1);
+  const title = selectionPath(selection)
+    .flatMap((step) => [" › ", typed(step)])
+    .slice(1);
   return [title, totals, markLegend(), list, footer];
 }
 
@@ -56,10 +62,17 @@ function selectionTotals(selection) {
     conversations: amount(new Set(rows.map((row) => row.thread)).size, "conversation"),
   });
   const kinds = KINDS.filter((kind) => sum[kind] > 0 && sum[kind] < sum.opinions);
-  const parts = kinds.map((kind) => countLink("tag", { ...selection, kind }, words(kind), el("b", "", number(sum[kind]))));
+  const parts = kinds.map((kind) =>
+    countLink("tag", { ...selection, kind }, words(kind), el("b", "", number(sum[kind]))),
+  );
   const filters = currentFilters().map(([key, value]) => filterName(key, value));
   return [
-    el("div", "below", having(el("p", "", found), { id: "found" }), button("plain", () => downloadOpinions(rows), words("csv"))),
+    el(
+      "div",
+      "below",
+      having(el("p", "", found), { id: "found" }),
+      button("plain", () => downloadOpinions(rows), words("csv")),
+    ),
     filters.length > 0 && note(words("filters"), ": ", typed(filters.join(" · "))),
     el("p", "tags", parts),
     !corrections.kept && isCorrected() && el("p", "error", words("notKept")),

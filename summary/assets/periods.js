@@ -46,10 +46,13 @@ function periodsOf([first, last], unit) {
 /** The dated ones of `rows`, by the first day of their period. */
 function byPeriod(rows, unit) {
   const starts = new Map();
-  return groupBy(rows.filter((row) => row.turn.day), ({ turn: { day } }) => {
-    if (!starts.has(day)) starts.set(day, periodStart(day, unit));
-    return starts.get(day);
-  });
+  return groupBy(
+    rows.filter((row) => row.turn.day),
+    ({ turn: { day } }) => {
+      if (!starts.has(day)) starts.set(day, periodStart(day, unit));
+      return starts.get(day);
+    },
+  );
 }
 
 const periodName = (day, unit) => dateName(day, { month: "ym", year: "y" }[unit] ?? "ymd");

@@ -104,12 +104,18 @@ const PHRASES = {
   topPraiseDetail: ["{people} praised it; {others} complained of it.", "{people}给出好评，{others}提出抱怨。"],
   leads: ["{winner} leads {loser}", "{winner} 领先 {loser}"],
   level: ["{winner} is level with {loser}", "{winner} 与 {loser} 持平"],
-  leadsDetail: ["It won {wins}, most on {theme}, and lost {losses}.", "胜出 {wins}（{theme}方面最多），落败 {losses}。"],
+  leadsDetail: [
+    "It won {wins}, most on {theme}, and lost {losses}.",
+    "胜出 {wins}（{theme}方面最多），落败 {losses}。",
+  ],
   leadsOverall: ["It won {wins} and lost {losses}.", "胜出 {wins}，落败 {losses}。"],
   change: ["Biggest change", "变化最大"],
   rose: ["{product} is liked more", "{product} 口碑上升"],
   fell: ["{product} is liked less", "{product} 口碑下滑"],
-  changeDetail: ["{before} positive before {date}, and {after} from then on.", "{date}之前正面占 {before}，此后为 {after}。"],
+  changeDetail: [
+    "{before} positive before {date}, and {after} from then on.",
+    "{date}之前正面占 {before}，此后为 {after}。",
+  ],
 
   // Tables and charts
   products: ["Products", "产品"],

@@ -11,7 +11,11 @@ const sidesCache = new WeakMap();
 /** The quads that share the words of a quad's opinion, and have the opposite sentiment. */
 function otherSide({ quads }, quad) {
   const key = ({ opinion }, sentiment) => [opinion.turn, opinion.start, opinion.end, sentiment].join();
-  if (!sidesCache.has(quads)) sidesCache.set(quads, groupBy(quads, (each) => key(each, each.sentiment)));
+  if (!sidesCache.has(quads))
+    sidesCache.set(
+      quads,
+      groupBy(quads, (each) => key(each, each.sentiment)),
+    );
   return sidesCache.get(quads).get(key(quad, OPPOSITE[quad.sentiment])) ?? [];
 }
 

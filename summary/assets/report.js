@@ -59,7 +59,11 @@ function methodSection() {
   const scored = allRows().some((row) => row.quad.score < 1);
   const corrected = corrections.names.size + corrections.quads.size > 0;
   const notes = ["methodLinks", "methodCounts", "methodShares", scored && "scoreHelp", corrected && "corrected"];
-  return section("method", "method", notes.filter(Boolean).map((key) => note(words(key))));
+  return section(
+    "method",
+    "method",
+    notes.filter(Boolean).map((key) => note(words(key))),
+  );
 }
 
 /** The sections in the order that suits the view: one product, a comparison, or all. */
@@ -81,7 +85,12 @@ function drawPage() {
   document.documentElement.lang = language;
   drawMasthead(all);
   drawFilters();
-  fill(content, chosenHeading(), filterLine(shown.rows.length, all.length), shown.rows.length ? sections(shown) : nothing);
+  fill(
+    content,
+    chosenHeading(),
+    filterLine(shown.rows.length, all.length),
+    shown.rows.length ? sections(shown) : nothing,
+  );
 }
 
 /** The bar is built again only when its words or choices change, so that typing and tabbing in it go on undisturbed. */

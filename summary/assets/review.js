@@ -33,7 +33,11 @@ function labelsCard() {
 }
 
 function namesCard(changed) {
-  const search = having(el("input"), { type: "search", placeholder: words("findProduct"), ariaLabel: words("findProduct") });
+  const search = having(el("input"), {
+    type: "search",
+    placeholder: words("findProduct"),
+    ariaLabel: words("findProduct"),
+  });
   const content = el("div");
   const opened = new Set();
 
@@ -58,7 +62,11 @@ function namesCard(changed) {
     if (spellingsByProduct().has(DROPPED)) products.unshift(DROPPED);
     const list = el("div");
     const draw = (product) => productEntry(product, size(product), opened, rename);
-    fill(content, list, growing(list, products, Math.max(REVIEW_ROWS, content.querySelectorAll("details").length), draw));
+    fill(
+      content,
+      list,
+      growing(list, products, Math.max(REVIEW_ROWS, content.querySelectorAll("details").length), draw),
+    );
   }
 
   search.oninput = () => fill(content) && show();
@@ -73,7 +81,10 @@ let nameBoxes = 0; // numbers the boxes, since each needs an id for its suggesti
 function productFor(name, texts) {
   if (!name.trim()) return DROPPED;
   const moving = new Set(texts);
-  const stays = (product) => spellingsByProduct().get(product).some((text) => !moving.has(text));
+  const stays = (product) =>
+    spellingsByProduct()
+      .get(product)
+      .some((text) => !moving.has(text));
   const isTwin = (product) => spellingKey(product) === spellingKey(name) && stays(product);
   return productsContaining(name).find(isTwin) ?? oneLine(name);
 }
@@ -91,8 +102,15 @@ function nameBox(product, give) {
 /** A product that opens to show its spellings. */
 function productEntry(product, opinions, opened, rename) {
   const spellings = spellingsByProduct().get(product);
-  const size = [amount(spellings.length, "spelling"), product !== DROPPED && amount(opinions, "opinion")].filter(Boolean);
-  const summary = el("summary", "", el("b", "", typed(product ?? words("dropped"))), el("span", "note", size.join(" · ")));
+  const size = [amount(spellings.length, "spelling"), product !== DROPPED && amount(opinions, "opinion")].filter(
+    Boolean,
+  );
+  const summary = el(
+    "summary",
+    "",
+    el("b", "", typed(product ?? words("dropped"))),
+    el("span", "note", size.join(" · ")),
+  );
   const entry = having(el("details", "", summary), { open: opened.has(product) });
 
   /** Texts that differ only in case or spacing move together. */
@@ -104,7 +122,10 @@ function productEntry(product, opinions, opened, rename) {
   }
 
   function drawInside() {
-    const whole = field(words("rename"), nameBox(product, (name) => rename(spellings, name)));
+    const whole = field(
+      words("rename"),
+      nameBox(product, (name) => rename(spellings, name)),
+    );
     const drop = button("plain", () => rename(spellings, ""), words("drop"));
     const rows = [...groupBy(spellings, spellingKey)].map(spellingRow);
     entry.append(el("div", "entry", product !== DROPPED && el("div", "span-field", whole, drop), rows));

@@ -80,7 +80,7 @@ function filteredRows(anyProduct = false) {
 
 const countedOf = (rows) => rows.filter((row) => row.counted);
 
-/** The rows behind a number. A win over a rival counts even in a repeat, and even for a product that is filtered out. */
+/** The rows behind a number. A win over a rival counts even in a repeat, or for a product that is filtered out. */
 function selectedRows(selection) {
   const tests = Object.entries(selection).map(([key, value]) => SELECTORS[key](value));
   return passingAll("rival" in selection ? filteredRows(true) : countedOf(filteredRows()), tests);
@@ -113,7 +113,10 @@ function wilsonInterval(share, people) {
 
 /** `rows` by the value of a field, as `{key, rows}`, the largest group first. */
 function largest(rows, name) {
-  const groups = Array.from(groupBy(rows, (row) => row[name]), ([key, own]) => ({ key, rows: own }));
+  const groups = Array.from(
+    groupBy(rows, (row) => row[name]),
+    ([key, own]) => ({ key, rows: own }),
+  );
   return groups.sort((a, b) => b.rows.length - a.rows.length);
 }
 
@@ -126,7 +129,10 @@ function productsOf(rows) {
 /** The rows of one kind as `{product, theme, rows}`, the largest first. */
 function topics(rows, kind) {
   const found = [];
-  for (const product of largest(rows.filter((row) => row.kind === kind), "product")) {
+  for (const product of largest(
+    rows.filter((row) => row.kind === kind),
+    "product",
+  )) {
     for (const theme of largest(product.rows, "theme")) {
       found.push({ product: product.key, theme: theme.key, rows: theme.rows });
     }
@@ -134,7 +140,7 @@ function topics(rows, kind) {
   return found.sort((a, b) => b.rows.length - a.rows.length);
 }
 
-/** The pairs of products that were compared, the commonest first. Each is two `{product, rival, rows}`, leader first. */
+/** The pairs that were compared, the commonest first. Each is two `{product, rival, rows}`, leader first. */
 function duelsOf(rows) {
   const duels = new Map();
   const side = (product, rival) => ({ product, rival, rows: [] });
@@ -142,7 +148,10 @@ function duelsOf(rows) {
     for (const rival of row.beats) {
       const key = JSON.stringify([row.product, rival].sort());
       if (!duels.has(key)) duels.set(key, [side(row.product, rival), side(rival, row.product)]);
-      duels.get(key).find((each) => each.product === row.product).rows.push(row);
+      duels
+        .get(key)
+        .find((each) => each.product === row.product)
+        .rows.push(row);
     }
   }
   const size = ([a, b]) => a.rows.length + b.rows.length;

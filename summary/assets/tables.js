@@ -1,4 +1,4 @@
-// The two tables: products, and themes by product. On a narrow screen their rows fold, so that nothing scrolls sideways.
+// The two tables: products, and themes by product. On a narrow screen their rows fold, and nothing scrolls sideways.
 
 const PRODUCT_ROWS = 8;
 const THEME_ROWS = 12;
@@ -21,7 +21,10 @@ function sortedProducts(products) {
 }
 
 function productsSection({ products, hasShares }) {
-  const sort = menu(Object.entries(SORTS).map(([key, label]) => [key, words(label)]), currentSort());
+  const sort = menu(
+    Object.entries(SORTS).map(([key, label]) => [key, words(label)]),
+    currentSort(),
+  );
   having(sort, { id: "sort", ariaLabel: words("sort"), onchange: () => go(address({ sort: sort.value })) });
 
   const ticked = new Set();
@@ -51,9 +54,22 @@ function productsSection({ products, hasShares }) {
     ),
   );
   const labels = [words("product"), words("people"), words("opinions"), hasShares && words("share")];
-  const head = el("thead", "", el("tr", "", labels.map((label) => heading("col", label))));
+  const head = el(
+    "thead",
+    "",
+    el(
+      "tr",
+      "",
+      labels.map((label) => heading("col", label)),
+    ),
+  );
   const tools = el("div", "below", barLegend(), several && compare);
-  const table = countTable("", head, body, products.map(({ sum }) => sum));
+  const table = countTable(
+    "",
+    head,
+    body,
+    products.map(({ sum }) => sum),
+  );
   return section("products", "products", products.length > 1 && sort, table, footer, tools);
 }
 
@@ -70,7 +86,14 @@ function shareMark(product, sum) {
   const range = el("span", "range");
   for (const name of ["low", "share", "high"]) range.style.setProperty(`--${name}`, sum[name]);
   const ends = el("span", "note", `${Math.round(100 * sum.low)}–${percent(sum.high)}`);
-  const node = countLink("", { product }, el("b", "", percent(sum.share)), el("span", "unit", words("pos")), range, ends);
+  const node = countLink(
+    "",
+    { product },
+    el("b", "", percent(sum.share)),
+    el("span", "unit", words("pos")),
+    range,
+    ends,
+  );
   node.title += `: ${words("interval", { low: percent(sum.low), high: percent(sum.high) })}`;
   return node;
 }
@@ -83,7 +106,10 @@ function themesSection({ products }) {
 }
 
 function themesTable(products) {
-  const themes = largest(products.flatMap((product) => product.rows), "theme");
+  const themes = largest(
+    products.flatMap((product) => product.rows),
+    "theme",
+  );
   for (const theme of themes) {
     const own = groupBy(theme.rows, (row) => row.product);
     theme.sums = products.map((product) => sumOf(own.get(product.key) ?? []));
@@ -111,7 +137,23 @@ function themesTable(products) {
   );
   const labels = [words("theme"), ...products.map((product) => productLink(product.key))];
   if (alone) labels.push(words("aspect"));
-  const head = el("thead", "", el("tr", "", labels.map((label) => heading("col", label))));
+  const head = el(
+    "thead",
+    "",
+    el(
+      "tr",
+      "",
+      labels.map((label) => heading("col", label)),
+    ),
+  );
   const layout = products.length > PRODUCT_COLUMNS + 1 ? "crowded" : "";
-  return [countTable(layout, head, body, themes.flatMap((theme) => theme.sums)), footer];
+  return [
+    countTable(
+      layout,
+      head,
+      body,
+      themes.flatMap((theme) => theme.sums),
+    ),
+    footer,
+  ];
 }

@@ -113,7 +113,11 @@ class TreeView {
 
   activate(quad) {
     this.active = quad;
-    for (const { node, spans } of this.marks) node.classList.toggle("active", spans.some((s) => s.quad === quad));
+    for (const { node, spans } of this.marks)
+      node.classList.toggle(
+        "active",
+        spans.some((s) => s.quad === quad),
+      );
     for (const [own, chip] of this.chips) chip.classList.toggle("active", own === quad);
     this.drawLines();
   }
@@ -137,7 +141,10 @@ class TreeView {
     );
     const links = [];
     if (new Set(ends.map((mark) => mark.spans[0].turn)).size > 1) {
-      const d = linkPath(ends.map((mark) => lastBox(mark.node)), frame.width - 2);
+      const d = linkPath(
+        ends.map((mark) => lastBox(mark.node)),
+        frame.width - 2,
+      );
       links.push(svg("path", { class: `link ${this.active.sentiment}`, d }));
     }
     this.lines.replaceChildren(...branches, ...links);
