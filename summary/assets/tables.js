@@ -9,8 +9,9 @@ const currentSort = () => (Object.hasOwn(SORTS, view.get("sort")) ? view.get("so
 const heading = (scope, ...children) => having(el("th", "", children), { scope });
 
 /** A table that leaves every count the room of the longest, so that its bars start on one line. */
-function countTable(className, head, body, sums) {
-  const table = el("table", className, head, body);
+function countTable(className, labels, body, sums) {
+  const headings = labels.map((label) => heading("col", label));
+  const table = el("table", className, el("thead", "", el("tr", "", headings)), body);
   table.style.setProperty("--digits", number(highest(sums.map((sum) => sum.opinions))).length);
   return table;
 }
@@ -54,19 +55,10 @@ function productsSection({ products, hasShares }) {
     ),
   );
   const labels = [words("product"), words("people"), words("opinions"), hasShares && words("share")];
-  const head = el(
-    "thead",
-    "",
-    el(
-      "tr",
-      "",
-      labels.map((label) => heading("col", label)),
-    ),
-  );
   const tools = el("div", "below", barLegend(), several && compare);
   const table = countTable(
     "",
-    head,
+    labels,
     body,
     products.map(({ sum }) => sum),
   );
@@ -137,20 +129,11 @@ function themesTable(products) {
   );
   const labels = [words("theme"), ...products.map((product) => productLink(product.key))];
   if (alone) labels.push(words("aspect"));
-  const head = el(
-    "thead",
-    "",
-    el(
-      "tr",
-      "",
-      labels.map((label) => heading("col", label)),
-    ),
-  );
   const layout = products.length > PRODUCT_COLUMNS + 1 ? "crowded" : "";
   return [
     countTable(
       layout,
-      head,
+      labels,
       body,
       themes.flatMap((theme) => theme.sums),
     ),

@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from pages import PHONES, count, counts, said, texts
-from threads import chinese, random_threads, says, thread
+from pages import PHONES, count, counts, quad, said, span, texts
+from threads import random_threads, says, thread
 
 
 def products(page):
@@ -198,7 +198,9 @@ def test_paper_holds_the_whole_view_in_colour(report):
 
 
 def test_a_chinese_report_has_chinese_labels(report):
-    dialogues = [chinese("小米续航太差", "小米", "太差", "battery"), chinese("太贵了", None, "太贵", "price")]
+    turns = [{"text": "小米续航太差"}, {"text": "我那个太贵了"}]
+    battery = quad(span(turns, 0, "小米"), span(turns, 0, "续航"), span(turns, 0, "太差"), "neg", theme="battery")
+    dialogues = [{"turns": turns, "quads": [battery, quad(None, None, span(turns, 1, "太贵"), "neg", theme="price")]}]
     page = report(dialogues)
     assert page.get_attribute("html", "lang") == "zh" and set(texts(page, "#themes tbody .name")) == {"续航", "价格"}
     page.click("text=更多筛选")
