@@ -90,7 +90,7 @@ def read_file(path: str | None, topic: str) -> Iterator[tuple[str, str, list[lis
         yield frame, str(report), table(quad for quads in found for quad in quads)
 
 
-# Uploads and reports are deleted after about an hour, and when the server stops.
+# Uploads and reports are deleted after about an hour, and when Ctrl-C stops the server.
 with gr.Blocks(title="dmca", analytics_enabled=False, delete_cache=(600, 3600), fill_width=True) as demo:
     gr.Markdown("# Who thinks what about which product\nIn Chinese or English comments and reviews.")
     with gr.Tab("Paste a thread"):

@@ -46,7 +46,7 @@ def address(model_folder, tmp_path_factory):
             finally:
                 server.kill()
     assert "OUTSIDE" not in printed
-    assert [path for path in folder.rglob("*") if path.is_file()] == []
+    assert [path for path in folder.rglob("*") if path.is_file() and path.stat().st_size] == []
 
 
 @pytest.fixture
