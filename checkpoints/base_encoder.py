@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import torch
 from huggingface_hub import constants
@@ -34,6 +35,7 @@ def load_base(base: Origin, config: PreTrainedConfig, digests: Mapping[str, str]
     """
     for name, file in _weight_files(base).items():
         _verify(file, (digests or {}).get(name))
+    options: dict[str, Any] = base.options | {"force_download": False}  # the files that were just verified
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()  # its language-model head is unused by design; missing weights are checked below
     try:
@@ -43,7 +45,7 @@ def load_base(base: Origin, config: PreTrainedConfig, digests: Mapping[str, str]
             dtype=torch.float32,
             attn_implementation="eager",
             output_loading_info=True,
-            **base.options | {"force_download": False},  # the files that were just verified
+            **options,
         )
     finally:
         logging.set_verbosity(verbosity)

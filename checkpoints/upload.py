@@ -37,7 +37,7 @@ class Upload:
     create_pr: bool = False
     commit_message: str | None = None
     commit_description: str | None = None
-    tags: str | Sequence[str] | None = None
+    tags: Sequence[str] = ()
 
     def __repr__(self) -> str:
         """Without the token."""
@@ -82,6 +82,5 @@ class Upload:
         repository = Origin(self.repo_id, {"revision": self.revision, "token": self.token})
         earlier = file if file.exists() else repository.optional_file(CARD_NAME)
         card = ModelCard(earlier.read_text(encoding="utf-8") if earlier else "---\n{}\n---\n")
-        added = [self.tags] if isinstance(self.tags, str) else list(self.tags or ())
-        card.data["tags"] = list(dict.fromkeys([*(card.data.get("tags") or ()), *added]))
+        card.data["tags"] = list(dict.fromkeys([*(card.data.get("tags") or ()), *self.tags]))
         card.save(file)

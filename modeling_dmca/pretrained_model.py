@@ -1,7 +1,7 @@
 """Loading, saving and uploading a DMCA model."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -191,13 +191,11 @@ class DMCAPreTrainedModel(PreTrainedModel):
             return
         folder = Path(save_directory)
         saving = {name: options.pop(name) for name in _SAVE_OPTIONS if name in options}
-        upload = Upload(**{"repo_id": folder.absolute().name} | options) if push_to_hub else None
         # A processor that waits in a folder without a model was saved there for this one.
         waits = (folder / PROCESSOR_NAME).exists() and not (folder / CONFIG_NAME).exists()
         if processor is None and (push_to_hub or not waits):
             processor = self._own_processor(required=push_to_hub)
-        if upload:
-            upload.prepare()
+        upload = self._upload(options.pop("repo_id", folder.absolute().name), **options) if push_to_hub else None
         files = save_folder(self, processor, folder, **saving)
         if upload:
             upload.send(folder, files)
@@ -216,10 +214,15 @@ class DMCAPreTrainedModel(PreTrainedModel):
         if self._hf_peft_config_loaded:
             raise ValueError("to upload this model's peft adapter, use save_pretrained(folder, push_to_hub=True)")
         processor = processor or self._own_processor(required=True)
-        upload = Upload(repo_id, **options).prepare()
+        upload = self._upload(repo_id, **options)
         with TemporaryDirectory() as folder:
             files = save_folder(self, processor, Path(folder), max_shard_size=max_shard_size)
             return upload.send(Path(folder), files)
+
+    def _upload(self, repo_id: str, tags: str | Sequence[str] | None = None, **options: Any) -> Upload:
+        """A prepared upload, with the given tags and those of `add_model_tags`."""
+        given = [tags] if isinstance(tags, str) else list(tags or ())
+        return Upload(repo_id, tags=given + (self.model_tags or []), **options).prepare()
 
     def _own_processor(self, required: bool) -> Any:
         if self.processor is not None:

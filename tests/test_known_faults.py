@@ -8,7 +8,7 @@ import pytest
 from gold import through_grids, through_scorer
 from samples import LABELLED, dialogue, said
 
-from dmca import DialogueQuadExtractionPipeline, InputError
+from dmca import DialogueQuadExtractionPipeline, DMCAConfig, DMCATrainingArguments, InputError
 from dmca.dialogues.dialogue_json import parse_dialogue
 from dmca.extraction import annotate
 from dmca.processing_dmca.words import split_words
@@ -39,7 +39,7 @@ def assert_found(scorer, record):
 def training_report(monkeypatch, processor, record):
     lines = []
     monkeypatch.setattr(examples.logger, "warning", lines.append)
-    examples.TrainingExamples([record], processor, "all", None, 0.0, 0).report(16)
+    examples.TrainingExamples([record], processor, DMCAConfig(), DMCATrainingArguments(use_cpu=True)).report(16)
     return "\n".join(lines)
 
 

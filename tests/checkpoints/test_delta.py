@@ -140,14 +140,30 @@ def test_an_export_gives_exactly_the_deltas_quads(base, write_delta, tmp_path, d
     assert any(merged(LABELLED, threshold=0)) and merged(LABELLED, threshold=0) == exported(LABELLED, threshold=0)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_a_peft_adapter_over_a_delta_is_applied(base, write_delta, tmp_path, dtype):
+    peft = pytest.importorskip("peft")
+    if dtype == "int8" and not has_onednn(torch.int8):
+        pytest.skip("int8 needs an x86 CPU with AVX2")
+    delta = write_delta(str(base), tmp_path / "delta")
+    batch = AutoProcessor.from_pretrained(delta)(LABELLED)
+    adapter = peft.LoraConfig(r=4, lora_alpha=64, target_modules=["value"], init_lora_weights=False)
+    wrapped = peft.get_peft_model(load(delta, dtype=dtype), adapter).eval()
+    wrapped.save_pretrained(tmp_path / "adapter")
+    with torch.no_grad():
+        plain, expected = load(delta, dtype=dtype)(**batch).loss, wrapped(**batch).loss
+        found = AutoModel.from_pretrained(tmp_path / "adapter", dtype=dtype)(**batch).loss
+    assert abs(found - expected) < abs(plain - expected) / 5
+
+
 @pytest.mark.parametrize("kind", ["bert", "camembert", "deberta-v2", "distilbert", "electra", "modernbert", "mpnet"])
 def test_any_type_of_encoder_gives_its_lower_layers(tmp_path, kind):
     sizes = {"vocab_size": 50, "hidden_size": 16, "num_attention_heads": 2, "intermediate_size": 32, "pad_token_id": 0}
-    encoder = AutoModel.from_config(AutoConfig.for_model(kind, num_hidden_layers=2, **sizes))
+    encoder = AutoModel.from_config(AutoConfig.for_model(kind, num_hidden_layers=3, **sizes))
     encoder.save_pretrained(tmp_path)
-    model = dmca.DMCAForQuadExtraction.from_encoder(str(tmp_path), {"num_hidden_layers": 1})
+    model = dmca.DMCAForQuadExtraction.from_encoder(str(tmp_path), {"num_hidden_layers": 2})
     stored, loaded = encoder.state_dict(), model.encoder.state_dict()
-    assert loaded.keys() == {name for name in stored if not re.search(r"^pooler\.|layers?\.1\.", name)}
+    assert loaded.keys() == {name for name in stored if not re.search(r"^pooler\.|layers?\.2\.", name)}
     assert all(torch.equal(tensor, stored[name]) for name, tensor in loaded.items())
 
 

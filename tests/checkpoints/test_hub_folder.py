@@ -75,6 +75,7 @@ def test_a_processor_that_is_saved_beside_the_model_is_the_one_that_counts(model
     for part in (processor, model) if processor_first else (model, processor):
         part.save_pretrained(tmp_path / "saved")
     assert AutoProcessor.from_pretrained(tmp_path / "saved").max_turns == 3
+    assert "AutoProcessor" in json.loads((tmp_path / "saved/processor_config.json").read_text())["auto_map"]
 
 
 @pytest.mark.parametrize("max_shard_size", ["100KB", "1GB"])

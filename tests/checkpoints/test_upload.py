@@ -119,7 +119,8 @@ def test_tags_join_the_card(hub, source, model, card_is_in):
         model.card = None
     if card_is_in == "repository":
         hub.put("someone/model", source)
-    model.push_to_hub("someone/model", tags=["new", "old"], token=TOKEN)
+    model.add_model_tags("old")
+    model.push_to_hub("someone/model", tags="new", token=TOKEN)
     card = ModelCard(hub.files("someone/model")["README.md"].decode())
     expected = (["new", "old"], None, "") if card_is_in == "neither" else (["old", "new"], "mit", "# A card")
     assert (card.data.tags, card.data.license, card.text.strip()) == expected
