@@ -9,7 +9,7 @@ from typing import Any
 
 from safetensors import SafetensorError
 from transformers import PreTrainedModel
-from transformers.utils import CONFIG_NAME, PROCESSOR_NAME
+from transformers.utils import CONFIG_NAME
 
 from .remote_code import AUTO_MAP, PIPELINES, write_code
 
@@ -35,7 +35,6 @@ def save_folder(model: Any, processor: Any, folder: Path, **options: Any) -> lis
         _update(stage / CONFIG_NAME, auto_map=AUTO_MAP, custom_pipelines=PIPELINES)
         if processor is not None:
             processor.save_pretrained(stage)
-            _update(stage / PROCESSOR_NAME, auto_map={"AutoProcessor": AUTO_MAP["AutoProcessor"]})
         write_code(stage)
         if model.card:
             (stage / CARD_NAME).write_text(model.card, encoding="utf-8")

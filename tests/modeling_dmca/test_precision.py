@@ -68,7 +68,10 @@ def meta_is_a_card(monkeypatch):
 
 
 def test_a_model_that_goes_to_a_card_gets_the_cards_dtype(model_folder, meta_is_a_card):
-    assert precision(pipeline(TASK, model=str(model_folder), device="meta", model_kwargs=meta_is_a_card).model) == "float16"
+    assert (
+        precision(pipeline(TASK, model=str(model_folder), device="meta", model_kwargs=meta_is_a_card).model)
+        == "float16"
+    )
     assert precision(AutoModel.from_pretrained(model_folder, device_map="meta", **meta_is_a_card)) == "float16"
     assert precision(AutoModel.from_pretrained(model_folder, **meta_is_a_card).to("meta")) == "float16"
 
