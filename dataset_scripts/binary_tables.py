@@ -3,6 +3,7 @@
 import warnings
 import zlib
 from collections.abc import Iterator
+from datetime import datetime, time
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -96,6 +97,8 @@ def _sheets(path: Path) -> Iterator[tuple[str, Iterator[list[Any]]]]:
         cell = typed if result is None else result
         if isinstance(cell, int) and abs(cell) >= 2**53:
             return float(cell)  # which is what a spreadsheet holds, however many digits the file shows
+        if isinstance(cell, datetime) and cell.time() == time.min:
+            return cell.date()  # a workbook holds a date as its midnight
         return unescape(cell) if isinstance(cell, str) else cell
 
     def rows(*sheets: Any) -> Iterator[list[Any]]:

@@ -90,6 +90,8 @@ def as_count(text: str) -> int | None:
     text = unicodedata.normalize("NFKC", text).strip().lower().replace("−", "-")
     if text in ("赞", "点赞", "讚"):  # the button's label, which a count replaces
         return 0
+    if re.fullmatch(r"\d(\.\d{1,15})?e\+0\d", text):
+        text = f"{Decimal(text).normalize():f}"
     found = _COUNT.fullmatch(text)
     if not found:
         return None

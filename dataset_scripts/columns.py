@@ -21,13 +21,13 @@ NAMES = {
     "parent_id": "parent_comment_id parent_id parent reply_to reply_to_id in_reply_to in_reply_to_id 父评论id "
     "in_reply_to_status_id reply_to_comment_id reply_comment_id 上级评论id 上级评论 父级评论id",
     "author": "author speaker user username author_name author_username user_username user_screen_name "
-    "author_screen_name user_nickname user_id creator_hash nickname by reviewer reviewer_name 用户昵称 用户名 昵称 "
-    "作者 author_display_name screen_name user_login owner_username from_name speaker_name commenter author_id "
-    "speaker_id reviewer_id 评论者 评论人 用户 用户id 用戶名 暱稱",
+    "author_screen_name user_nickname user_login user_id creator_hash nickname by reviewer reviewer_name 用户昵称 "
+    "用户名 昵称 作者 author_display_name screen_name owner_username from_name speaker_name commenter "
+    "author_id speaker_id reviewer_id 评论者 评论人 用户 用户id 用戶名 暱稱",
     "topic": "product product_name product_title 商品名称 产品名称 商品 产品",
     "time": "created_at created_utc create_time created_time published_at publish_time timestamp datetime date time "
     "created creation_time created_date create_date post_date posted_at published pubdate ctime at ts "
-    "review_date review_time unix_review_time 发布时间 评价时间 创建时间 时间 发布日期 日期 時間",
+    "review_date review_time unix_review_time 发布时间 评价时间 创建时间 时间 发布日期 日期 時間 updated_at",
     "likes": "likes like_count likes_count liked_count like num_likes likes_number digg_count upvotes votes "
     "vote_count voteup_count thumbs_up_count helpful_votes helpful_vote favorite_count public_metrics_like_count "
     "comment_score 点赞数 点赞量 点赞 赞数 按讚數",

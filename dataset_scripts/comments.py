@@ -3,62 +3,18 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from enum import IntEnum
 from typing import Any, NamedTuple
 
 from ..dialogues.dialogue import InputError
-from ..dialogues.dialogue_json import MAX_CHARACTERS
+from ..dialogues.dialogue_json import MAX_TURN_CHARACTERS
 from .cells import NO_PARENT, NO_VALUE, as_count, as_id, as_text, digest, is_rounded
 from .columns import plain
 from .markup import by_its_looks, from_html
 from .nesting import REPLY_LIKE, Finder, Kind, Node, is_empty_page
 from .read_summary import TableSummary
-from .records import BadRecord, Record
+from .records import UNNAMED, BadRecord, Comment, Post, Record
 from .sites import DELETED, ID_PREFIXES, PEOPLE
 from .times import TimeColumn
-
-UNNAMED = " "  # starts a key or a conversation's name that was made up; no id does, since ids are stripped
-
-
-class Post(IntEnum):
-    """Whether a row is its conversation's post."""
-
-    NO = 0
-    MAYBE = 1  # it is if the comments of another table name it as their conversation
-    TITLE = 2  # a title alone, which gives way to the post itself
-    YES = 3
-
-
-class Comment(NamedTuple):
-    """A comment or a post, not yet placed in its tree.
-
-    Attributes:
-        record: the number of its record, which names a dialogue that has no other name.
-        key: what its replies give as their `parent`. `id` is as the user wrote it.
-        holder: the key of the comment that it was nested in, which stands in for an absent parent.
-        post_of: the conversation whose post it is, or may be.
-        shape: tells the rows of a table of posts from those of a table of comments.
-        title: goes before its text if it is a post.
-        metadata: the kept columns, as JSON.
-    """
-
-    place: str
-    record: int
-    conversation: str
-    key: str
-    parent: str = ""
-    holder: str = ""
-    id: str | None = None
-    author: str | None = None
-    text: str = ""
-    topic: str = ""
-    time: str | None = None
-    likes: int | None = None
-    metadata: str | None = None
-    post: int = Post.NO.value
-    post_of: str = ""
-    shape: str = ""
-    title: str = ""
 
 
 class _Above(NamedTuple):
@@ -105,7 +61,8 @@ class CommentParser:
                 pending.append((member, above))
 
     def _wrapper(self, node: Node, members: list[Node], above: _Above) -> _Above:
-        if not members and not is_empty_page(node):
+        lacks_text = "author" in node.layout.paths and bool(node.lists.keys() & {"replies", "children"})
+        if lacks_text or not (members or is_empty_page(node)):
             if "turns" in node.value or "sentences" in node.value:
                 raise InputError('a dialogue must have a list as its "turns" or "sentences"')
             raise InputError(f'it has no "turns", and {self._finder.columns.no_text([*node.fields, *node.lists])}')
@@ -115,7 +72,7 @@ class CommentParser:
             with suppress(InputError, KeyError, TypeError):
                 people[as_id(person[id_key])] = as_text(person[name_key])
         conversation = self._id(node, "conversation_id")
-        if not conversation and "comments" in node.lists:
+        if not conversation and node.lists.keys() & {"comments", "messages", "utterances"}:
             conversation = self._id(node, "id")
         if conversation and not above.is_post:
             paths = node.layout.paths
@@ -169,8 +126,10 @@ class CommentParser:
         title = self._text(node, "heading") or self._text(node, "title")
         body = self._text(node, "post_text")
         is_titled = bool(self._text(node, "heading")) and (site.titles_mark_posts or bool(members))
-        is_bare = not comment.text and bool(title or body) and ("post_text" in paths or not comment.conversation)
-        if node.kind is Kind.POST or is_titled or is_bare or "comments" in node.lists and _holds_posts(node, members):
+        # In a table of posts and comments together, a post's row has no comment.
+        mixes_rows = "post_text" in paths if comment.conversation else "title" not in paths
+        is_bare = mixes_rows and not comment.text and bool(title or body)
+        if node.kind is Kind.POST or is_titled or is_bare or _holds_its_comments(comment, node, members):
             name = name or _shared_conversation(members) or UNNAMED + digest((comment.place, title, body, comment.text))
             if self._text(node, "heading"):
                 self._summary.take("title", paths["heading"])
@@ -185,7 +144,7 @@ class CommentParser:
                 post=post.value,
                 post_of=name,
             )
-        if name and "parent_id" not in paths and "title" not in paths and not _is_named_comment(paths["text"]):
+        if name and not paths.keys() & {"parent_id", "title"} and not _is_named_comment(paths.get("text", "comment")):
             shape = self._shapes.get(node.path) or self._shapes.setdefault(node.path, digest(node.layout.names)[:8])
             return comment._replace(title=title, post=Post.MAYBE.value, post_of=name, shape=shape)
         return comment
@@ -229,8 +188,8 @@ class CommentParser:
         text = as_text(node.get(role), role)
         if not text:
             return ""
-        if len(text) > MAX_CHARACTERS:
-            raise InputError(f"its {role} has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
+        if len(text) > MAX_TURN_CHARACTERS:
+            raise InputError(f"its {role} has {len(text):,} characters; the limit is {MAX_TURN_CHARACTERS:,}")
         if text.strip() in DELETED or any(_is_set(node.fields[flag]) for flag in node.layout.deleted):
             return ""
         plain_text = node.layout.site.plain_text or by_its_looks
@@ -238,6 +197,7 @@ class CommentParser:
             return text
         cleaned = plain_text(text)
         self._summary.had_markup |= cleaned != text
+        self._summary.had_text |= role in ("text", "post_text")
         return cleaned
 
     def _note(self, node: Node, role: str) -> Any:
@@ -278,9 +238,11 @@ def _is_named_comment(path: str) -> bool:
     return bool(REPLY_LIKE.search(path)) or plain(path).startswith(("comment", "review"))
 
 
-def _holds_posts(node: Node, members: list[Node]) -> bool:
+def _holds_its_comments(comment: Comment, node: Node, members: list[Node]) -> bool:
     """Whether an object with `comments` is their post, which shows in their having other fields than it has."""
-    return bool(members) and members[0].layout.names != node.layout.names and "parent_id" not in node.layout.paths
+    if "comments" not in node.lists or not members or comment.conversation or "parent_id" in node.layout.paths:
+        return False
+    return members[0].layout.names != node.layout.names
 
 
 def _conversations(members: list[Node]) -> set[str]:

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ..dialogues.dialogue import InputError
-from .comments import UNNAMED, Comment, Post
+from .records import UNNAMED, Comment, Post
 
 # `source` is the number of a row's table. Ids are unique in a conversation or, without one, in a table: its `scope`.
 _TABLES = f"""

@@ -17,6 +17,7 @@ from .records import BadRecord, NoComments, Record
 HEADER_ROWS = 50  # how far down the header may be
 
 _TOTAL = re.compile(r"(?i)\s*((grand |sub)?totals?|sum|[合总總小][计計]|汇总)\s*[:：]?\s*")
+_UNIT = re.compile(r"\s*(-+|[(（\[](?!deleted|removed).*[)）\]])\s*")
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
 
 
@@ -62,10 +63,10 @@ def check_header(header: Header, rows: Sequence[Sequence[Any]], notes: list[str]
 def named_rows(
     rows: Iterable[tuple[str, Sequence[Any]] | BadRecord], header: Header, notes: list[str]
 ) -> Iterator[Record | BadRecord]:
-    """The rows that hold data, as objects: not the empty ones, the header again or a row of totals."""
+    """The rows that hold data, as objects: not the empty ones, the header again, or a row of units or totals."""
     names = header.names
     reply_columns = [name for name in names if REPLY_LIKE.search(name) and name not in header.roles.values()]
-    for row in rows:
+    for at, row in enumerate(rows):
         if isinstance(row, BadRecord):
             yield row
             continue
@@ -75,6 +76,8 @@ def named_rows(
             continue
         if _is_total(first, cells):
             notes.append(f"{place.rpartition(', ')[2]} holds totals, and is passed over")
+            continue
+        if at == 0 and _is_units(cells, header):
             continue
         value: dict[str, Any] = dict.fromkeys(names)
         value.update(zip(names, cells, strict=False))
@@ -95,6 +98,13 @@ def _is_total(first: Any, cells: Sequence[Any]) -> bool:
         return False
     others = [str(cell) for cell in cells if is_filled(cell)][1:]
     return all(is_number(cell) or cell.startswith("=") for cell in others)
+
+
+def _is_units(cells: Sequence[Any], header: Header) -> bool:
+    """Whether a row is all dashes or remarks in brackets, such as "(count)", and has no text."""
+    filled = {name: str(cell) for name, cell in zip(header.names, cells, strict=False) if is_filled(cell)}
+    text = header.roles.get("text")
+    return bool(text) and text not in filled and all(map(_UNIT.fullmatch, filled.values()))
 
 
 def _width(row: Sequence[Any]) -> int:

@@ -7,7 +7,9 @@ from html.parser import HTMLParser
 _PARAGRAPHS = frozenset({"p", "pre", "blockquote", "ul", "ol", "table", "h1", "h2", "h3", "h4", "h5", "h6"})
 _LINES = frozenset({"br", "li", "tr", "div"})
 # Tags as programs write them. "a <b" and "use the <p> tag" are not among them.
-_TAG = re.compile(r"^\s*<p>|<br ?/?>|<span><img|<(a|span|img|div|p) +(href|class|src|alt|style|data-\w+)=")
+_TAG = re.compile(
+    r"^\s*<p>|<br ?/?>|</(a|b|i|em|strong|p|span|div)>|<span><img|<(a|span|img|div|p) +(href|class|src|alt|style)="
+)
 _ENTITY = re.compile(r"&(amp|lt|gt|quot|nbsp|#\d{1,7}|#x[\da-fA-F]{1,6});")
 _SLACK_LINK = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 

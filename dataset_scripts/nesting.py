@@ -17,8 +17,9 @@ REPLY_LIKE = re.compile(r"(?i)repl(y|ies)|comments|child|answers|responses|å›žå¤
 
 _REPLIES = frozenset({"replies", "children", "comments"})
 _LISTS = _REPLIES.union(plain_names("data items hits messages posts tweets reviews results list comment_list videos"))
-_NO_COMMENTS = re.compile(
-    r"(?i)error|warning|^meta$|^notice$|parent|quot|histor|revision|related|suggested|translat|attachment|embed"
+# Keys whose objects have texts that are no comments. They are entered only if the user's path leads there.
+NO_COMMENTS = re.compile(
+    r"(?i)error|warning|^(meta|notice|quads)$|parent|quot|histor|revision|related|suggested|translat|attachment|embed"
 )
 _STATUS = frozenset(plain_names("code errno status_code retcode success ok ttl"))
 _PAYLOAD = frozenset({"data", "result", "results", "response"})
@@ -139,7 +140,7 @@ class Finder:
 
     def _replies(self, node: Node) -> Iterator[Any]:
         for path, objects in node.lists.items():
-            if not objects or _NO_COMMENTS.search(path):
+            if not objects or NO_COMMENTS.search(path):
                 continue
             first = self._first(objects, node.path, node.layout.site, SEARCH_DEPTH, is_reply=True)
             if first is None:
@@ -159,12 +160,14 @@ class Finder:
         own = {node.layout.paths.get(role, "").partition(".")[0] for role in ("title", "heading", "post_text")}
         entries = list(node.value.items())
         for key, item in entries:
-            if not isinstance(item, dict | list) or _NO_COMMENTS.search(key):
+            path = join(node.path, key)
+            is_chosen = f"{self.columns.home}.".startswith(f"{path}.")
+            if not isinstance(item, dict | list) or (NO_COMMENTS.search(key) and not is_chosen):
                 continue
             if key in own and isinstance(item, dict):
                 entries += [(f"{key}.{inner}", each) for inner, each in item.items()]
                 continue
-            path, objects = join(node.path, key), _objects(key, item)
+            objects = _objects(key, item)
             if first := self._first(objects, path, node.layout.site, depth - 1):
                 yield _Branch(path, objects, first)
 
@@ -172,7 +175,7 @@ class Finder:
         """The first comment, post or dialogue among some objects, or below them."""
         for item in objects:
             node = self.node(item, path, site, is_reply)
-            is_home = is_reply or self.columns.home in (None, path)
+            is_home = is_reply or not self.columns.home or f"{path}.".startswith(f"{self.columns.home}.")
             if node.kind in (Kind.COMMENT, Kind.DIALOGUE) and is_home:
                 return node
             below = [branch.first for branch in self._branches(node, depth)]

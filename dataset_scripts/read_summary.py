@@ -32,6 +32,7 @@ class TableSummary:
     columns: dict[str, list[str]] = field(default_factory=dict)
     names: dict[str, None] = field(default_factory=dict)
     sites: dict[str, None] = field(default_factory=dict)
+    had_text: bool = False
     had_markup: bool = False
     _doubts: Counter[str] = field(default_factory=Counter, repr=False)
     _examples: dict[str, str] = field(default_factory=dict, repr=False)

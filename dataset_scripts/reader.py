@@ -12,12 +12,12 @@ from ..dialogues.dialogue import Dialogue, InputError
 from ..dialogues.dialogue_json import MAX_TURNS, parse_dialogue
 from .cells import digest, whole_characters
 from .columns import Columns, listed, plain
-from .comments import Comment, CommentParser, Post
+from .comments import CommentParser
 from .conversations import ConversationStore, Cycle
 from .dialogue_records import read_dialogue, under_topic
 from .nesting import Finder, is_dialogue
 from .read_summary import ReadSummary, TableSummary
-from .records import BadRecord, NoComments, Record, Table
+from .records import BadRecord, Comment, NoComments, Post, Record, Table
 from .sources import Source, find_sources, tables
 from .survey import SAMPLE, survey
 from .text_files import check_encoding
@@ -148,6 +148,9 @@ class _Pass:
         if self._passed_over and not self._records:
             raise self._passed_over[0]
         self._require_chosen()
+        read = [table for table in self._summary.tables if table.rows]
+        if read and not any(table.had_text for table in read):
+            read[0].notes.append("no comment has a text; if another column holds it, add --column text=NAME")
         yield from self._conversations()
         for table, times in zip(self._summary.tables, self._times, strict=True):
             if times.ambiguous:
@@ -183,8 +186,10 @@ class _Pass:
         parser = CommentParser(Finder(columns), self._times[-1], summary)
         for record in chain(sample, records):
             self._records += 1
-            holds_comments = isinstance(record, Record) and isinstance(record.value, dict)
-            for item in parser.parse(record, self._records) if holds_comments else [record]:
+            items: Iterable[Comment | Record | BadRecord] = [record]
+            if isinstance(record, Record) and isinstance(record.value, dict):
+                items = parser.parse(record, self._records)
+            for item in items:
                 try:
                     if isinstance(item, BadRecord):
                         raise InputError(item.cause)

@@ -118,6 +118,8 @@ SITES = (
         deleted="hidden",
         events=("subtype", "channel_join channel_leave channel_topic channel_purpose channel_name pinned_item"),
     ),
+    # Tables made with PRAW name their columns freely. In threads a score counts votes; in reviews it would be stars.
+    Site("", ("parent_id score", "submission_id score", "permalink score"), {"likes": "comment_score score"}),
 )
 
 # Twitter lists what a tweet refers to as `{"type", "id"}`. Each is read as a field: `referenced_tweets.replied_to.id`.

@@ -1,8 +1,8 @@
 """Lets the values in a table's first records decide what its names leave open."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, groupby, islice
 from typing import Any
@@ -10,12 +10,13 @@ from typing import Any
 from ..dialogues.dialogue import InputError
 from .cells import NO_PARENT, as_count, as_id, is_number, is_prose
 from .columns import Columns, listed, plain
-from .nesting import SEARCH_DEPTH, Finder, Kind, Node, flatten, join
+from .nesting import NO_COMMENTS, SEARCH_DEPTH, Finder, Kind, Node, flatten, join
 from .records import NoComments
 from .sites import NO_SITE
 from .times import readings
 
 SAMPLE = 1000  # records, and comments in them
+_MOST_NAMES = 300  # whose values are looked at
 
 _SUITS: dict[str, Callable[[str], object]] = {
     "text": lambda value: not is_number(value),
@@ -24,7 +25,9 @@ _SUITS: dict[str, Callable[[str], object]] = {
     "likes": lambda value: as_count(value) is not None,
 }
 _TEXT_LIKE = re.compile(r"(?i)text|comment|review|content|body|message|feedback|评论|评价|内容")
-_NO_TEXT = re.compile(r"(?i)desc|bio|sign|profile|name|title|address|location|tag|error|简介|签名|名称|标题|地址")
+_NO_TEXT = re.compile(
+    r"(?i)desc|context|bio|sign|profile|name|title|address|location|tag|error|简介|签名|名称|标题|地址"
+)
 _PARENT_LIKE = re.compile(r"(?i)parent|(repl|respon|answer)\w*?.?(to|id)|父|上级|回复.*id")
 _COUNT_LIKE = re.compile(r"(?i)count|num|total|level|depth|rat(e|ing)|star|score|rank|user|author|数|分|级别|用户")
 
@@ -61,6 +64,10 @@ def _cell(value: Any) -> str:
     return "" if isinstance(value, list | dict | bytes) else as_id(value)
 
 
+def _commonest(rows: Iterable[dict[str, Any]]) -> list[str]:
+    return [name for name, _ in Counter(chain.from_iterable(rows)).most_common(_MOST_NAMES)]
+
+
 def _all_lists(records: list[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
     """The fields of the first objects in every list, by the list's path. The records themselves are under ""."""
     found: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
@@ -89,9 +96,8 @@ def _within_their_lists(columns: Columns, lists: dict[str, list[dict[str, Any]]]
 
 def _useless(nodes: list[Node]) -> set[tuple[str, str]]:
     """Each role with the names whose values never suit it, such as an empty `text` or a `time` of "10:05"."""
-    names = {name for node in nodes for name in node.layout.names}
     useless = set()
-    for name in names:
+    for name in _commonest(node.fields for node in nodes):
         values = list(islice(filter(None, (_cell(node.fields.get(name)) for node in nodes)), 20))
         for role, suits in _SUITS.items():
             if not any(map(suits, values[:3] if role == "time" else values)):
@@ -112,11 +118,12 @@ def _with_text(columns: Columns, lists: dict[str, list[dict[str, Any]]], nodes: 
     for path, rows in lists.items():
         layout = columns.layout(tuple(dict.fromkeys(chain.from_iterable(rows))))
         has_neighbours = bool(layout.paths.keys() & {"id", "parent_id", "author", "time"})
-        for name in layout.names:
+        for name in _commonest(rows):
             if name in layout.paths.values() or not _holds_prose([_cell(row.get(name)) for row in rows]):
                 continue
             prose.append(join(path, name))
-            if not _NO_TEXT.search(name) and (_TEXT_LIKE.search(name) or (has_neighbours and "." not in name)):
+            is_other = _NO_TEXT.search(name) or NO_COMMENTS.search(path)
+            if not is_other and (_TEXT_LIKE.search(name) or (has_neighbours and "." not in name)):
                 safe.append((path, name))
     if len(safe) == 1 and "text" not in columns.chosen:
         return replace(columns, learned={"text": safe[0][1]}, home=safe[0][0] or None)
@@ -147,7 +154,7 @@ def _links(nodes: list[Node], columns: Columns, notes: list[str]) -> dict[str, s
     if any(node.layout.site is not NO_SITE for node in nodes) or "" in map(columns.chosen.get, ("id", "parent_id")):
         return {}
     named = {role: path for node in nodes for role, path in node.layout.paths.items()}
-    names = dict.fromkeys(name for node in nodes for name in node.layout.names)
+    names = dict.fromkeys([*_commonest(node.fields for node in nodes), *named.values()])
     values = {name: [_cell(node.fields.get(name)) for node in nodes] for name in names}
     free = [name for name in names if name not in named.values()]
     own, parent = named.get("id"), named.get("parent_id")

@@ -6,8 +6,8 @@ from sqlite3 import Row
 
 from ..dialogues.dialogue import Turn
 from .cells import NO_PARENT
-from .comments import Post
 from .conversations import Conversation
+from .records import Post
 from .times import TimeColumn
 
 

@@ -116,6 +116,10 @@ def test_a_post_around_or_beside_its_comments(read, value):
     assert trees(read("p.json", json.dumps(value))) == {"1": [("Fan\n\nNew", None), ("loud", 0)]}
 
 
+def test_an_empty_comment_is_not_the_post_whose_title_it_has(read):
+    assert trees(read("t.csv", "id,video_title,text\n1,Fan,a\n2,Fan,\n")) == {"1": [("Fan", None), ("a", 0), ("", 0)]}
+
+
 def test_the_post_itself_takes_the_place_of_its_title(save):
     files = {"c.csv": "post_id,post_title,comment\n1,Fan,loud\n", "p.csv": "id,title,selftext,author\n1,Fan,New,op\n"}
     assert turns(read_dialogues(save(files))) == {"1": [Turn("Fan\n\nNew", "op", None, "1"), Turn("loud", None, 0)]}

@@ -202,3 +202,28 @@ def test_where_the_comments_are_in_doubt_the_advice_works(read, value, advice):
         list(read("a.json", json.dumps(value)))
     (dialogue,) = read("a.json", json.dumps(value), columns={"text": advice})
     assert [turn.text for turn in dialogue.turns] == [ASKED["body"]]
+
+
+def test_a_comment_without_its_text_is_named_and_its_replies_are_kept(read):
+    errors, page = [], {"comments": [ASKED, {"id": "x", "author": "cy", "replies": [ANSWER]}]}
+    assert list(trees(read("p.json", json.dumps(page), on_error=errors.append))) == ["a", "b"]
+    assert "no 'text' column among ['id', 'author', 'replies']" in str(*errors)
+
+
+def test_a_chosen_path_reaches_replies_in_wrappers_of_their_own(read):
+    page = {"rows": [{"x": "a", "replies": {"page": {"items": [{"x": "b"}]}}}]}
+    assert trees(read("p.json", json.dumps(page), columns={"text": "rows.x"})) == {"1": [("a", None), ("b", 0)]}
+
+
+def test_a_deleted_comment_may_lack_its_text(read):
+    assert trees(read("d.jsonl", as_lines([{"id": "x", "deleted": True}, ASKED | {"parent": "x"}]))) == {
+        "x": [("", None), (ASKED["body"], 0)]
+    }
+
+
+def test_quads_are_not_taken_for_comments(read):
+    quad = {"opinion": {"text": "far too loud for me", "turn": 0, "comment_id": "c"}, "speaker": "ann"}
+    with pytest.raises(InputError, match="no 'text' column"):
+        list(read("quads.jsonl", as_lines([{"id": "d", "quads": [quad]}])))
+    page = json.dumps({"quotes": [ASKED]})
+    assert trees(read("q.json", page, columns={"text": "quotes.body"})) == {"a": [(ASKED["body"], None)]}

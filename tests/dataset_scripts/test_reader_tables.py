@@ -44,6 +44,7 @@ SAVED = {
     "a.csv.gz": gzip.compress(as_csv([HEADER, *ROWS]).encode("gb18030")),
     "a.jsonl.bz2": bz2.compress(as_lines(OBJECTS).encode()),
     "dump.xz": lzma.compress(as_lines(OBJECTS).encode()),
+    "units.csv": as_csv([HEADER, ["(code)", "[number]", "", "", ""], *ROWS]),
     "totals.csv": as_csv([HEADER, *ROWS, ["Total", "4"]]),
     "totals.xlsx": as_xlsx([HEADER, *ROWS, [], ["合计", "=SUM(B2:B5)"]]),
     "pandas.json": json.dumps({name: {n: row[name] for n, row in enumerate(OBJECTS)} for name in HEADER}),
@@ -212,3 +213,10 @@ def test_parquet_says_how_it_reads_a_null_reply_to(read):
     linked = {"id": "b", "turns": [{"text": "x", "reply_to": None}, {"text": "y", "reply_to": 0}]}
     dialogues = read("d.parquet", as_parquet([chain, linked]))
     assert trees(dialogues)["a"] == [("x", None), ("y", None)] and "starts a thread" in notes(dialogues)
+
+
+def test_a_comment_over_the_limit_does_not_cost_its_thread(read, monkeypatch):
+    monkeypatch.setattr("dmca.dataset_scripts.comments.MAX_TURN_CHARACTERS", 5)
+    errors = []
+    assert trees(read("l.csv", "post_id,text\np,a\np,too long\n", on_error=errors.append)) == {"p": [("a", None)]}
+    assert "line 3: its text has 8 characters; the limit is 5" in str(*errors)

@@ -139,6 +139,13 @@ def test_algolia_search(read):
     assert dialogues.summary.orphans == 0
 
 
+def test_a_praw_table(read):
+    table = "Comment ID,Parent ID,Post ID,Title,Comment,Score\nc1,t3_p,p,Fan,loud,3\nc2,t1_c1,p,Fan,very,-1\n"
+    assert turns(read("p.csv", table)) == {
+        "p": [Turn("Fan"), Turn("loud", None, 0, "c1", likes=3), Turn("very", None, 1, "c2", likes=-1)]
+    }
+
+
 def test_weibo_markup_and_quoted_parents(read):
     table = as_csv([["text"], ['<a href="/n/甲">@甲</a>:太吵<span class="url-icon"><img alt="[怒]" src="x" /></span>']])
     assert trees(read("w.csv", table)) == {"1": [("@甲:太吵[怒]", None)]}

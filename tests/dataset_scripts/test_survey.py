@@ -85,3 +85,9 @@ def test_the_summary_says_what_was_understood(read):
     reading, unused, counts = dialogues.summary.lines(unused=True)
     assert reading.endswith("t.csv: utf-8; text=Body, conversation_id=Post ID, id=ID, parent_id=Up, author=User")
     assert (unused, counts) == ("  not used: ['City']", "3 comments read: 2 conversations, 1 reply, 2 authors.")
+
+
+@pytest.mark.parametrize("table", ["id,text,x\n1,,good\n", "id,title,x\n1,Fan,good\n"])
+def test_input_without_any_text_gets_a_note(read, table):
+    dialogues = read("t.csv", table)
+    assert len(list(dialogues)) == 1 and "no comment has a text" in notes(dialogues)
