@@ -36,8 +36,8 @@ def test_the_report_opens_on_findings_in_words(report):
         "Most discussed": ("Orla", "46 people gave 46 opinions on it."),
         "Best liked": ("Tessel", "100% of its opinions are positive, against 46% for Orla."),
         "Biggest change": ("Orla is liked less", "100% positive before Aug 2025, and 0% from then on."),
-        "Top complaint": ("Orla: battery", "22 people complained of it; 1 person praised it."),
-        "Top praise": ("Orla: screen", "20 people praised it."),
+        "Top reason for complaint": ("Orla: battery", "22 people complained of it; 1 person praised it."),
+        "Top reason for praise": ("Orla: screen", "20 people praised it."),
         "Head to head": ("Tessel leads Orla", "It won 3 times, most on price, and lost 0 times."),
     }
     assert texts(page, "#complaint h3") == ["Orlabattery"]  # losing on price is no complaint
