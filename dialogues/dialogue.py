@@ -182,7 +182,7 @@ class Dialogue:
             key: sorts the indices of siblings, which otherwise keep their order.
         """
         replies: dict[int | None, list[int]] = {}
-        for index in reversed(sorted(range(len(self.turns)), key=key)):
+        for index in sorted(range(len(self.turns)), key=key)[::-1]:
             replies.setdefault(self.turns[index].reply_to, []).append(index)
         order, stack = [], replies.get(None, [])
         while stack:
