@@ -8,11 +8,10 @@ from itertools import chain, islice
 
 import torch
 
-from .dialogues.derived import under_topics
 from .dialogues.dialogue import Annotation, Dialogue, Span
 from .modeling_dmca.modeling_dmca import DMCAForQuadExtraction
 from .processing_dmca.processing_dmca import DMCABatch, DMCAProcessor
-from .processing_dmca.section_spans import merge_sections, section_spans
+from .processing_dmca.section_spans import finish_dialogue, section_spans
 from .processing_dmca.tree_layout import Memory, TreeLayout
 from .processing_dmca.windows import Section
 
@@ -57,7 +56,9 @@ def annotate(
     """
     scales, on_cpu = windows or model.config.windows, model.device.type == "cpu"
     cpu_tokens = _CPU_TREE_TOKENS if scales == "tree" else _CPU_TOKENS
-    batches = _batches(processor, dialogues, scales, batch_tokens or (cpu_tokens if on_cpu else _ACCELERATOR_TOKENS))
+    budget = batch_tokens or (cpu_tokens if on_cpu else _ACCELERATOR_TOKENS)
+    failures: list[Exception] = []
+    batches = _batches(processor, _until_failure(dialogues, failures), scales, budget)
     autocast = torch.is_autocast_enabled("cpu"), torch.get_autocast_dtype("cpu")  # each thread has its own
 
     def run(batch: _Batch) -> list[Annotation[Span]]:
@@ -77,9 +78,17 @@ def annotate(
         if progress:
             progress(sum(int(section.owned.sum()) for section in batch.sections))
         for job in batch.finished:
-            found = merge_sections(job.found)
-            found.quads = [quad for quad in under_topics(job.dialogue, found.quads) if unnamed or quad.target]
-            yield job.dialogue, found
+            yield job.dialogue, finish_dialogue(job.dialogue, job.found, unnamed)
+    if failures:
+        raise failures[0]
+
+
+def _until_failure(dialogues: Iterable[Dialogue], failures: list[Exception]) -> Iterator[Dialogue]:
+    """Ends at an error of the input, and notes it, so that the dialogues before it still get their results."""
+    try:
+        yield from dialogues
+    except Exception as error:
+        failures.append(error)
 
 
 def _batches(processor: DMCAProcessor, dialogues: Iterable[Dialogue], scales: str, budget: int) -> Iterator[_Batch]:
@@ -117,7 +126,7 @@ def _run_batches(
     if len(first) < 2:
         yield from ((batch, run(batch)) for batch in batches)
         return
-    workers = max(count for count in range(1, _MOST_WORKERS + 1) if threads % count <= threads // 8)
+    workers = _worker_count(threads)
     running: deque[tuple[_Batch, Future[list[Annotation[Span]]]]] = deque()
     pool = ThreadPoolExecutor(workers, initializer=_use_threads, initargs=(threads // workers,))
     try:
@@ -129,8 +138,13 @@ def _run_batches(
         for batch, result in running:
             yield batch, result.result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown()  # without cancelling: a batch that has begun may wait for any before it
         torch.set_num_threads(threads)  # a worker's setting is also the default of threads that start later
+
+
+def _worker_count(threads: int) -> int:
+    """The number of batches to run side by side that leaves the fewest threads idle; of several, the largest."""
+    return min(range(min(threads, _MOST_WORKERS), 1, -1), key=lambda workers: threads % workers)
 
 
 def _use_threads(count: int) -> None:

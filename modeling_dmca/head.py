@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, Generic, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -72,6 +73,10 @@ class Head(nn.Module, Generic[Logits]):
     def set_themes(self, themes: Sequence[str]) -> None:
         """Predict these themes from now on."""
         raise ValueError(f"the {self.config.head} head predicts no themes")
+
+
+def as_tensors(device: torch.device, *arrays: np.ndarray) -> list[Tensor]:
+    return [torch.as_tensor(array, device=device) for array in arrays]
 
 
 def word_states(slots: Tensor, maps: IndexMaps) -> Tensor:

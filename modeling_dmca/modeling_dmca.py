@@ -1,4 +1,4 @@
-"""The DMCA model: an encoder over packed windows, under the paper's grids or the quad scorer."""
+"""The DMCA model: an encoder over packed windows or a tree, under the paper's grids, the quad scorer or the linker."""
 
 import copy
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from ..processing_dmca.windows import WordRange
 from .encoder.layers import ByteDropout, NoneBias
 from .encoder.packed_encoder import AncestorBias, build_encoder, encode_tree, encode_windows
 from .grids.grid_head import GridHead
-from .head import Head
+from .head import Head, as_tensors
 from .linker.linker import Linker
 from .pretrained_model import DMCAPreTrainedModel
 from .scorer.quad_scorer import QuadScorer
@@ -31,8 +31,9 @@ class DMCAOutput(ModelOutput):
     """
     Attributes:
         loss: Eqs. 13 and 14, if labels were given.
-        stage_losses: its unweighted "window", "thread" and "dialogue" terms.
-        logits: from the grids, one [N, N, 3, 4] tensor for each section; from the quad scorer, its `Scores`.
+        stage_losses: its unweighted terms: "window", "thread" and "dialogue", or the linker's own.
+        logits: from the grids, one [N, N, 3, 4] tensor for each section; from the quad scorer, its `Scores`;
+            from the linker, its `LinkerLogits`.
     """
 
     loss: Tensor | None = None
@@ -106,9 +107,7 @@ class DMCAForQuadExtraction(DMCAPreTrainedModel):
         else:
             bias = None if self.ancestor_bias is None else self.ancestor_bias()
             states = encode_tree(self.encoder, input_ids, maps.layout, bias)
-        tokens, offsets = (
-            torch.as_tensor(array, device=self.device) for array in (maps.slot_tokens, maps.slot_offsets)
-        )
+        tokens, offsets = as_tensors(self.device, maps.slot_tokens, maps.slot_offsets)
         return nn.functional.embedding_bag(tokens, states.float(), offsets)
 
     @torch.inference_mode()

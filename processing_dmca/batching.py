@@ -71,6 +71,11 @@ def pack_tree(
     return _join(ids), _index_maps(sections, windows, part_starts, layout)
 
 
+def starts_of(counts: np.ndarray) -> np.ndarray:
+    """[R] where each of some runs of `counts` [R] items begins, when they lie end to end."""
+    return counts.cumsum() - counts
+
+
 def spread(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """The ranges of `counts` [R] numbers from `starts` [R], end to end.
 
@@ -78,7 +83,7 @@ def spread(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
         >>> spread(np.array([10, 3]), np.array([2, 3])).tolist()
         [10, 11, 3, 4, 5]
     """
-    return np.repeat(starts - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
+    return np.repeat(starts - starts_of(counts), counts) + np.arange(counts.sum())
 
 
 def _index_maps(
@@ -108,7 +113,7 @@ def _index_maps(
         window_slots=[len(words) for words in slot_words],
         slot_word=_join(slot_words),
         slot_tokens=spread(_join(first_tokens), counts),
-        slot_offsets=counts.cumsum() - counts,
+        slot_offsets=starts_of(counts),
     )
 
 

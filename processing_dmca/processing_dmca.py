@@ -10,11 +10,10 @@ from transformers import AutoConfig, AutoTokenizer, ProcessorMixin
 from ..checkpoints.delta import find_tokenizer, hub_options
 from ..checkpoints.remote_code import AUTO_MAP
 from ..configuration_dmca import SCALES, DMCAConfig, first_position
-from ..dialogues.derived import under_topics
 from ..dialogues.dialogue import Annotation, Dialogue
 from ..dialogues.dialogue_json import parse_dialogue, quads_json
 from .batching import pack_tree, pack_windows
-from .section_spans import merge_sections, nearby_labels, section_labels, section_spans
+from .section_spans import finish_dialogue, nearby_labels, section_labels, section_spans
 from .tree_layout import Memory
 from .tree_sections import plan_tree
 from .windows import Section, Window, WordRange, plan_sections
@@ -129,10 +128,16 @@ class DMCAProcessor(ProcessorMixin):
             batch["labels"] = list(map(section_labels, sections, nearby))
         return batch
 
-    def decode(self, batch: DMCABatch, predictions: Sequence[Annotation[WordRange]]) -> list[list[dict[str, Any]]]:  # pyright: ignore[reportIncompatibleMethodOverride]
-        """The quads of each dialogue of a batch, from what `DMCAForQuadExtraction.predict` found in it."""
+    def decode(
+        self, batch: DMCABatch, predictions: Sequence[Annotation[WordRange]], unnamed: bool = True
+    ) -> list[list[dict[str, Any]]]:  # pyright: ignore[reportIncompatibleMethodOverride]
+        """The quads of each dialogue of a batch, from what `DMCAForQuadExtraction.predict` found in it.
+
+        Args:
+            unnamed: whether to report opinions on products that the thread does not name.
+        """
         found = map(section_spans, batch["maps"].sections, predictions)
         return [
-            quads_json(dialogue, under_topics(dialogue, merge_sections(islice(found, count)).quads))
+            quads_json(dialogue, finish_dialogue(dialogue, islice(found, count), unnamed).quads)
             for dialogue, count in batch.dialogues
         ]

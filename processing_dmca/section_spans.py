@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from ..dialogues.dialogue import Annotation, Quad, Span
+from ..dialogues.derived import under_topics
+from ..dialogues.dialogue import Annotation, Dialogue, Quad, Span
 from .windows import Section, WordRange
 
 
@@ -18,7 +20,9 @@ def section_labels(section: Section, labels: Annotation[Span]) -> Annotation[Wor
             return None
         return local[words[0]], local[words[1]]
 
-    return labels.map(locate)
+    # An opinion whose target lies outside is an opinion all the same.
+    stranded = [replace(quad, target=None) for quad in labels.quads if quad.target and not locate(quad.target)]
+    return replace(labels, partial=labels.partial + stranded).map(locate)
 
 
 def nearby_labels(sections: Sequence[Section], labels: Annotation[Span]) -> list[Annotation[Span]]:
@@ -51,6 +55,13 @@ def section_spans(section: Section, found: Annotation[WordRange]) -> Annotation[
     words = section.words
     owned = [quad for quad in found.quads if is_reported(section, quad)]
     return Annotation(owned, found.mentions, found.pairs).map(lambda s: section.source.span(words[s[0]], words[s[1]]))
+
+
+def finish_dialogue(dialogue: Dialogue, sections: Iterable[Annotation[Span]], unnamed: bool) -> Annotation[Span]:
+    """A dialogue's answer, from its sections' findings. Unless `unnamed`, every quad in it has a target."""
+    found = Annotation.union(sections)
+    found.quads = [quad for quad in under_topics(dialogue, found.quads) if unnamed or quad.target]
+    return merge_sections([found])
 
 
 def merge_sections(sections: Iterable[Annotation[Span]]) -> Annotation[Span]:

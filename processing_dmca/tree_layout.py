@@ -117,4 +117,6 @@ class TreeLayout:
 
 
 def _relation(part: Part, seen: Part) -> int:
-    return {0: SAME_TURN, 1: PARENT}.get(part.depth - seen.depth, ANCESTOR)
+    if seen.depth == part.depth:
+        return SAME_TURN
+    return PARENT if seen.depth == part.depth - 1 else ANCESTOR

@@ -20,7 +20,7 @@ def plan_tree(dialogue: Dialogue, words: Words, max_turns: int, max_tokens: int,
     Each part has one thread, in which it alone is judged: the parts that it sees, and then itself.
     """
     parts = cut_into_parts(dialogue, words, longest=max_tokens - 2, order=_small_replies_first(dialogue))
-    threads = _threads(parts, max_turns)
+    threads = _threads(dialogue, parts, max_turns)
     last_reader = {seen: thread[-1] for thread in threads for seen in thread}
 
     first, room = 0, size
@@ -41,7 +41,8 @@ def plan_tree(dialogue: Dialogue, words: Words, max_turns: int, max_tokens: int,
             is_tree=True,
             read_later={local[member] for member in members if last_reader[member] > index},
         )
-        first, room = index + 1, size
+        # The head reads a section's ancestors again, so under a long post a section is as long as they are.
+        first, room = index + 1, max(size, sum(parts[seen].size for seen in own[-1]))
 
 
 def _small_replies_first(dialogue: Dialogue) -> list[int]:
@@ -54,7 +55,7 @@ def _small_replies_first(dialogue: Dialogue) -> list[int]:
     return dialogue.reading_order(key=sizes.__getitem__)
 
 
-def _threads(parts: list[Part], max_turns: int) -> list[tuple[int, ...]]:
+def _threads(dialogue: Dialogue, parts: list[Part], max_turns: int) -> list[tuple[int, ...]]:
     """For each part, the parts that it sees, and then itself."""
     by_turn: defaultdict[int, list[int]] = defaultdict(list)
     above: dict[int, list[int]] = {}  # for each turn, the turns that it sees
@@ -63,11 +64,18 @@ def _threads(parts: list[Part], max_turns: int) -> list[tuple[int, ...]]:
         if part.turn not in above:
             parent = None if part.parent is None else parts[part.parent].turn
             path = [] if parent is None else [*above[parent], parent]
-            above[part.turn] = path if len(path) < max_turns else [path[0], *path[2:]]
+            above[part.turn] = _within_reach(dialogue, path, max_turns)
         seen = [each for turn in above[part.turn] for each in _ends(by_turn[turn], SHOWN_PARTS)]
         threads.append((*seen, *_ends(by_turn[part.turn], 2), index))
         by_turn[part.turn].append(index)
     return threads
+
+
+def _within_reach(dialogue: Dialogue, path: list[int], max_turns: int) -> list[int]:
+    """Of the turns above a comment, the root and the nearest. A topic above the root is seen as well."""
+    fixed = 2 if len(path) > 1 and dialogue.turns[path[0]].topic else 1
+    surplus = max(0, len(path) - fixed - (max_turns - 2))
+    return path[:fixed] + path[fixed + surplus :]
 
 
 def _ends(parts: list[int], count: int) -> list[int]:

@@ -83,9 +83,11 @@ class TrainingExamples(Dataset[Example]):
             if random.random() < rate:
                 dialogue = vary(dialogue, random)
         if dialogue is not original:
-            section = next(self.processor.sections(dialogue, self.scales))
-            labels = section_labels(section, dialogue.labels or Annotation())
-        return Example(index if dialogue is original else None, section, self._windows(section, random), labels)
+            varied, *more = self.processor.sections(dialogue, self.scales)
+            if not more:  # or it has outgrown a section, and would lose labels
+                labels = section_labels(varied, dialogue.labels or Annotation())
+                return Example(None, varied, self._windows(varied, random), labels)
+        return Example(index, section, self._windows(section, random), labels)
 
     def _windows(self, section: Section, random: Random) -> list[Window]:
         if self.scales == "tree":

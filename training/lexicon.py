@@ -20,9 +20,10 @@ class Lexicon:
     def __init__(self, paths: Iterable[str]) -> None:
         self.groups: dict[str, list[str]] = {}
         for path in paths:
-            for line in Path(path).read_text(encoding="utf-8").splitlines():
+            for line in Path(path).read_text(encoding="utf-8-sig").splitlines():
                 items = [item.strip() for item in line.split("|") if item.strip()]
-                self.groups.update(dict.fromkeys(map(str.casefold, items), items))
+                for item in items:
+                    self.groups.setdefault(item.casefold(), []).extend(items)
 
     def __call__(self, dialogue: Dialogue, random: Random) -> Dialogue:
         labelled, texts, chinese = labelled_spans(dialogue), {}, is_chinese(dialogue)
@@ -40,8 +41,8 @@ class Lexicon:
         for start, _ in words:
             for _, end in words[-1:] if at_end else words:
                 span = Span(opinion.turn, opinion.start + start, opinion.start + end)
-                before = dialogue.text(opinion)[:start].strip()[-1:]
-                ends_another_word = at_end and end - start == 1 and before not in _BEFORE_ADJECTIVES
+                before = dialogue.text(opinion)[:start].strip()
+                ends_another_word = at_end and end - start == 1 and before and before[-1] not in _BEFORE_ADJECTIVES
                 if dialogue.text(span).casefold() in self.groups and not ends_another_word:
                     items.append(span)
         return max(items, key=lambda span: span.end - span.start, default=None)

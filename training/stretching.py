@@ -5,6 +5,7 @@ from dataclasses import replace
 from random import Random
 
 from ..dialogues.dialogue import Dialogue, Span, Turn
+from ..processing_dmca.words import quotations
 from .rewriting import is_chinese, rewrite
 
 _MOST_ADDED_TO_POST, _MOST_ADDED_TURNS = 16, 6  # in neutral turns
@@ -17,8 +18,8 @@ class Stretcher:
         self.neutral: dict[bool, list[str]] = {True: [], False: []}
         for dialogue in dialogues:
             if dialogue.labels and not any(dialogue.labels.mentions.values()):
-                texts = (" ".join(turn.text.split()) for turn in dialogue.turns)
-                self.neutral[is_chinese(dialogue)] += [text for text in texts if ">" not in text and "//@" not in text]
+                texts = [turn.text for turn in dialogue.turns if not quotations(turn.text)]
+                self.neutral[is_chinese(dialogue)] += texts
 
     def __call__(self, dialogue: Dialogue, random: Random) -> Dialogue:
         """The dialogue with a longer post or deeper paths, and the same labels."""

@@ -11,11 +11,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...processing_dmca.batching import spread
+from ...processing_dmca.batching import spread, starts_of
 from ...processing_dmca.tree_layout import HIDDEN, OWN, START, Chunk
+from .layers import IMPOSSIBLE
 
 _SHORT_WINDOW = 48
-_MASKED = -1e4  # fits float16
+_MOST_PAIRS = 1 << 24  # of a query and a key, in one call on a GPU
 # What one more call, and copying one key, cost on a CPU, counted in pairs of a query and a key.
 _CALL_COST, _KEY_COST = 5000, 20
 
@@ -91,8 +92,10 @@ def _block(chunks: Sequence[Chunk], members: range, seen: list[int]) -> Block:
     sizes = np.array([len(chunks[each].tokens) for each in seen])
     relations = np.array([[chunks[row].seen.get(each, HIDDEN) for each in seen] for row in members], np.uint8)
     relations = relations.repeat(sizes, 1)
-    starts = (sizes.cumsum() - sizes)[[chunks[each].is_root for each in seen]]
-    relations[:, starts] = np.where(np.isin(relations[:, starts], (OWN, HIDDEN)), relations[:, starts], START)
+    for each, column in zip(seen, starts_of(sizes), strict=True):
+        if chunks[each].is_root:
+            is_below = (relations[:, column] != OWN) & (relations[:, column] != HIDDEN)
+            relations[is_below, column] = START
     return Block(
         queries=np.arange(chunks[members[0]].tokens.start, chunks[members[-1]].tokens.stop),
         keys=spread(np.array([chunks[each].tokens.start for each in seen]), sizes),
@@ -106,8 +109,18 @@ class _Call:
 
     queries: Tensor  # [B, heads, Q]
     keys: Tensor  # [B, heads, K]
-    relations: Tensor  # [B, HIDDEN + 1, Q * K] one-hot: a product with the bias is faster than looking it up
+    relations: Tensor  # [B, 1, Q * K]
     real: np.ndarray  # [B, heads, Q] false where a query pads
+    _one_hot: Tensor | None = None
+
+    def bias(self, table: Tensor) -> Tensor:
+        """[B, heads, Q, K] from a `table` [heads, relations], as a product, which is faster than looking it up."""
+        one_hot = self._one_hot
+        if one_hot is None:
+            kinds = torch.arange(table.shape[1], dtype=torch.uint8, device=table.device)[:, None]
+            one_hot = (self.relations == kinds).to(table.dtype)
+            self._one_hot = one_hot if table.is_cpu else None  # a GPU's batches are too large to keep it
+        return torch.bmm(table.expand(len(one_hot), -1, -1), one_hot).unflatten(2, (self.queries.shape[2], -1))
 
     @classmethod
     def of(cls, blocks: Sequence[Block], shape: tuple[int, int], heads: int, device: torch.device) -> "_Call":
@@ -119,11 +132,10 @@ class _Call:
             relations[row, :height, :width] = block.relations
         head = np.arange(heads)[:, None]
         query_rows, key_rows = queries[:, None] * heads + head, keys[:, None] * heads + head
-        kinds = torch.arange(HIDDEN + 1, dtype=torch.uint8, device=device)[:, None]
         return cls(
             torch.as_tensor(query_rows.clip(min=0), device=device),
             torch.as_tensor(key_rows, device=device),
-            torch.as_tensor(relations, device=device).flatten(1)[:, None] == kinds,
+            torch.as_tensor(relations, device=device).flatten(1)[:, None],
             query_rows >= 0,
         )
 
@@ -135,7 +147,11 @@ def _calls(blocks: Sequence[Block], heads: int, device: torch.device, bucketed: 
     buckets: defaultdict[tuple[int, int], list[Block]] = defaultdict(list)
     for block in blocks:
         buckets[_power_of_two(len(block.queries)), _power_of_two(len(block.keys))].append(block)
-    return [_Call.of(members, shape, heads, device) for shape, members in buckets.items()]
+    calls = []
+    for shape, members in buckets.items():
+        step = max(1, _MOST_PAIRS // (shape[0] * shape[1]))
+        calls += [_Call.of(members[at : at + step], shape, heads, device) for at in range(0, len(members), step)]
+    return calls
 
 
 def _round_up(size: int, step: int) -> int:
@@ -155,22 +171,21 @@ class BlockAttention:
     """
 
     def __init__(self, blocks: Sequence[Block], bias: Tensor, bucketed: bool) -> None:
-        self.bias = functional.pad(bias, (0, 1), value=_MASKED)
+        self.bias = functional.pad(bias, (0, 1), value=IMPOSSIBLE)
         self.calls = _calls(blocks, bias.shape[1], bias.device, bucketed)
-        rows = torch.cat([call.queries.flatten() for call in self.calls])
-        real = torch.as_tensor(
-            np.flatnonzero(np.concatenate([call.real.ravel() for call in self.calls])), device=rows.device
-        )
-        self.order = torch.empty_like(real).index_put_((rows[real],), real)  # each row's place among the calls' results
+        # The calls' results are padded and out of order. `order` says where among them each row of the output is.
+        is_real = np.concatenate([call.real.ravel() for call in self.calls])
+        places = torch.as_tensor(np.flatnonzero(is_real), device=bias.device)
+        rows = torch.cat([call.queries.flatten() for call in self.calls])[places]
+        self.order = torch.empty_like(places)
+        self.order[rows] = places
 
     def __call__(self, layer: int, query: Tensor, key: Tensor, value: Tensor, dropout: float) -> Tensor:
         bias, attended = self.bias[layer].to(query.dtype), []
         queries, keys, values = (states.flatten(0, 1) for states in (query, key, value))
         with torch.autocast(query.device.type, enabled=False):
             for call in self.calls:
-                call.relations = call.relations.to(query.dtype)
                 q = functional.embedding(call.queries, queries)
                 k, v = functional.embedding(call.keys, keys), functional.embedding(call.keys, values)
-                biases = torch.bmm(bias.expand(len(q), -1, -1), call.relations).unflatten(2, (q.shape[2], -1))
-                attended.append(_attend(q, k, v, biases, dropout).flatten(0, 2))
+                attended.append(_attend(q, k, v, call.bias(bias), dropout).flatten(0, 2))
         return torch.cat(attended).index_select(0, self.order).view_as(query)

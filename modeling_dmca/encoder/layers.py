@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from .hardware import has_onednn
 
+IMPOSSIBLE = -1e4  # the logit of what cannot be; it fits float16
 _TYPICAL_ROWS = 1024
 _Layer = TypeVar("_Layer", bound=nn.Module)
 

@@ -15,7 +15,7 @@ from torch.nn import functional
 from ...dialogues.dialogue import ROLES, SENTIMENTS, Annotation, Quad
 from ...processing_dmca.batching import IndexMaps, spread
 from ...processing_dmca.windows import WordRange
-from ..head import Labels, Losses
+from ..head import Labels, Losses, as_tensors
 from .link_logits import Links
 from .options import NOTHING, Options, names_of
 from .tagger import ASPECT, OPINION, TARGET, Mentions, Tags
@@ -62,9 +62,7 @@ class LinkTargets:
     @classmethod
     def taught_by(cls, links: Links, options: Options) -> "LinkTargets":
         """What an opinion is about counts as much as the teacher believes in the opinion."""
-        choice, answer = (
-            torch.as_tensor(each, device=links.real.device) for each in (options.answer_choice, options.answer)
-        )
+        choice, answer = as_tensors(links.real.device, options.answer_choice, options.answer)
         real, right = links.real.sigmoid(), links.right.sigmoid()
         weight = real[choice // 2]
         chosen, is_target = weight * right, choice % 2 == TARGET
@@ -101,7 +99,7 @@ class Gold:
         self.quads: defaultdict[WordRange, list[Quad[WordRange]]] = defaultdict(list)
         for quad in merged.quads + merged.partial:
             self.quads[quad.opinion].append(quad)
-        self.untargeted = {quad.opinion for quad in merged.partial} - {quad.opinion for quad in merged.quads}
+        self.partial = set(merged.partial)
         rows = {(role, *span) for role, name in enumerate(ROLES) for span in merged.mentions[name]}
         self.mentions = Mentions.of(list(rows | self._other_mentions_of_targets(shifted, maps)))
 
@@ -130,7 +128,7 @@ class Gold:
         for side, reach in enumerate([words - mentions.first[owner], mentions.last[owner] - words]):
             boundaries[np.arange(len(words)), side, reach] = 1 / mentions.sizes[owner]
         arrays = inside, words, mentions.role[owner], boundaries
-        return TagTargets(*(torch.as_tensor(array, device=device) for array in arrays))
+        return TagTargets(*as_tensors(device, *arrays))
 
     def complete(self, found: Mentions) -> Mentions:
         """The `found` mentions, and the labelled ones that they miss."""
@@ -170,7 +168,7 @@ class Gold:
             # An opinion that was added is always real, so it would teach nothing true about being real.
             builder.real_weight[index] = rows[mention] in proposed
             if mention in matches:
-                builder.add(index, self.quads[matches[mention]], has_target=matches[mention] not in self.untargeted)
+                builder.add(index, self.quads[matches[mention]], self.partial)
         return builder.finish(device)
 
 
@@ -184,13 +182,15 @@ class _LinkTargetBuilder:
         self.right, self.meant = np.zeros(answers), np.zeros(len(options.choice))
         self.sentiment, self.theme = np.zeros((answers, len(SENTIMENTS))), np.zeros((answers, len(themes)))
 
-    def add(self, opinion: int, quads: list[Quad[WordRange]], has_target: bool) -> None:
+    def add(self, opinion: int, quads: list[Quad[WordRange]], partial: set[Quad[WordRange]]) -> None:
+        """Teach an opinion its `quads`. Those that are `partial` say nothing of their target."""
         self.real[opinion] = 1
         for quad in quads:
             target = self._answer(2 * opinion + TARGET, quad.target)
             aspect = self._answer(2 * opinion + ASPECT, quad.aspect)
             if target is not None:
-                self.right[target] = has_target
+                if quad not in partial:
+                    self.right[target] = 1
                 self.sentiment[target, SENTIMENTS.index(quad.sentiment)] = 1
             if aspect is not None:
                 self.right[aspect] = 1

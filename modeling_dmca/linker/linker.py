@@ -9,12 +9,12 @@ from torch.nn import functional
 
 from ...configuration_dmca import DMCAConfig
 from ...dialogues.dialogue import ROLES, SENTIMENTS, Annotation
-from ...processing_dmca.batching import IndexMaps, spread
+from ...processing_dmca.batching import IndexMaps, spread, starts_of
 from ...processing_dmca.windows import WordRange
 from ...processing_dmca.words import PLACES, SHAPES
 from ..calibration import Calibration
 from ..encoder.layers import ByteDropout
-from ..head import EMBEDDING_GAIN, Head, Labels, Losses, spelling, word_states
+from ..head import EMBEDDING_GAIN, Head, Labels, Losses, as_tensors, spelling, word_states
 from .link_labels import Gold, LinkTargets, TagTargets
 from .link_logits import LinkerLogits, Links, decode_links
 from .options import NOTHING, RELATIONS, Options, list_options
@@ -59,13 +59,13 @@ class Chooser(nn.Module):
 
     def forward(self, spans: Tensor, tagged: Tensor, options: Options) -> Links:
         """From the states [M, D] of the mentions, and the tagger's logits [M] for them."""
+        # The two states of nothing, one for each role, follow those of the mentions.
         rows = np.where(options.mention == NOTHING, len(spans) + options.role, options.mention)
         arrays = options.opinions, options.choice, rows, options.relations, options.answer, options.answer_choice
-        opinions, choice, rows, relations, answer, answer_choice = (
-            torch.as_tensor(array, device=spans.device) for array in arrays
-        )
+        opinions, choice, rows, relations, answer, answer_choice = as_tensors(spans.device, *arrays)
         choices, answers, size = 2 * len(opinions), len(answer_choice), spans.shape[1]
         opinion_states = spans.index_select(0, opinions)
+        # The tagger's doubt about a mention counts in part; about nothing there is none.
         prior = 0.5 * functional.pad(functional.logsigmoid(tagged), (0, 2))[rows]
 
         candidates = torch.cat([spans, EMBEDDING_GAIN * self.nothing.weight])
@@ -143,7 +143,7 @@ class Linker(Head[LinkerLogits]):
 
     def tag(self, words: Tensor, maps: IndexMaps, vocabulary: nn.Module) -> Tags:
         """From word states [N, H]."""
-        shape, runs = (torch.as_tensor(each, device=words.device) for each in (maps.word_values("shape"), maps.runs()))
+        shape, runs = as_tensors(words.device, maps.word_values("shape"), maps.runs())
         written = spelling(maps, vocabulary, self.place, self.character) + EMBEDDING_GAIN * self.shape(shape)
         return self.tagger(functional.gelu(self.word(words) + written), runs)
 
@@ -151,8 +151,8 @@ class Linker(Head[LinkerLogits]):
         """From word states [N, H]. A mention's state is made of its first word, its last word and its mean."""
         sizes = mentions.sizes
         kinds = mentions.role * self.config.max_span_words + sizes - 1
-        arrays = mentions.first, mentions.last, spread(mentions.first, sizes), sizes.cumsum() - sizes, kinds
-        first, last, members, offsets, kinds = (torch.as_tensor(array, device=words.device) for array in arrays)
+        arrays = mentions.first, mentions.last, spread(mentions.first, sizes), starts_of(sizes), kinds
+        first, last, members, offsets, kinds = as_tensors(words.device, *arrays)
         mean = functional.embedding_bag(members, words, offsets)
         parts = torch.cat([words.index_select(0, first), words.index_select(0, last), mean], 1)
         spans = self.norm(functional.gelu(self.span(parts) + EMBEDDING_GAIN * self.width(kinds)))
@@ -176,6 +176,6 @@ def _mention_logits(tags: Tags, mentions: Mentions) -> Tensor:
     """[M] the tagger's highest logit for a word of each mention, without a gradient."""
     owner = np.repeat(np.arange(len(mentions)), mentions.sizes)
     arrays = spread(mentions.first, mentions.sizes), mentions.role[owner], owner
-    words, roles, owner = (torch.as_tensor(array, device=tags.inside.device) for array in arrays)
+    words, roles, owner = as_tensors(tags.inside.device, *arrays)
     inside = tags.inside.detach()[words, roles]
     return inside.new_zeros(len(mentions)).scatter_reduce(0, owner, inside, "amax", include_self=False)

@@ -4,18 +4,29 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...processing_dmca.batching import IndexMaps, spread
+from ...processing_dmca.batching import IndexMaps, spread, starts_of
 from .tagger import ASPECT, OPINION, TARGET, Mentions
 
 NOTHING = -1  # in place of a mention: the product is unnamed, or the opinion has no aspect
-_MOST_OPTIONS = 24  # of each role, for one opinion
+_MOST_OPTIONS, _MOST_OF_ONE_NAME = 24, 4  # in one choice
+# An option's priority is its log-probability less the cost of its distance. Each cost is for a target, then an aspect.
+_COST_OF_GAP = np.array([0.3, 0.8])  # times the logarithm of the words between
+_COST_OF_ABOVE = np.array([1.0, 4.5])
+_COST_OF_TURN = 0.5
 _LOWEST_PRIORITY = -6.5
 _GAP_EDGES = np.array([1, 2, 3, 4, 5, 7, 10, 14, 20, 30, 45, 70, 110])
 _MAX_TURNS, _MAX_COUNT = 4, 3
 _GAPS = 2 * len(_GAP_EDGES) + 1
-_COUNTS = 4 * (_MAX_COUNT + 1)  # before the opinion, after it, in a turn above, or nothing
-_FEATURES = (_GAPS + 2 * _MAX_TURNS + 2, 2, _MAX_COUNT + 1, *[_COUNTS] * 5)
-RELATIONS = 2 * sum(_FEATURES)
+_BEFORE, _AFTER, _ABOVE, _MISSING = range(4)  # where an option stands
+_COUNTED = ("targets", "aspects", "opinions", "clauses", "sentences")
+_FEATURES = {  # the number of values of each
+    "place": _GAPS + 2 * _MAX_TURNS + 2,
+    "same speaker": 2,
+    "targets before it": _MAX_COUNT + 1,
+    **dict.fromkeys(_COUNTED, 4 * (_MAX_COUNT + 1)),
+}
+_ROLE_RELATIONS = sum(_FEATURES.values())
+RELATIONS = 2 * _ROLE_RELATIONS
 _HASH_FACTOR = np.int64(1_000_003)
 
 
@@ -84,7 +95,7 @@ def names_of(mentions: Mentions, keys: np.ndarray) -> np.ndarray:
         return np.empty(0, np.int64)
     words = spread(mentions.first, mentions.sizes)
     weighted = keys[words] * _HASH_FACTOR ** (words - np.repeat(mentions.first, mentions.sizes))
-    return np.add.reduceat(weighted, mentions.sizes.cumsum() - mentions.sizes)
+    return np.add.reduceat(weighted, starts_of(mentions.sizes))
 
 
 def list_options(mentions: Mentions, log_probs: np.ndarray, maps: IndexMaps) -> Options:
@@ -98,26 +109,21 @@ def list_options(mentions: Mentions, log_probs: np.ndarray, maps: IndexMaps) -> 
     part = paths.part_of(mentions.first)
     opinions = np.flatnonzero((mentions.role == OPINION) & (paths.seen_counts[part] > 0))
     choice, mention = _on_the_path(mentions, part, opinions, paths)
-    opinion = opinions[choice // 2]
-
-    turns_up = paths.depth[part[opinion]] - paths.depth[part[mention]]
-    gap = np.abs(_gap(mentions[opinion], mentions[mention]))
-    is_aspect = mentions.role[mention] == ASPECT
-    distance_within = (0.3 + 0.5 * is_aspect) * np.log1p(gap)
-    distance_above = 1 + 3.5 * is_aspect + 0.5 * turns_up
-    distance = np.where(paths.adjoin(part[opinion], part[mention]), distance_within, distance_above)
-    kept = _best_of_each(choice, log_probs[mention] - distance)
+    priority = log_probs[mention] - _distance(mentions[opinions[choice // 2]], mentions[mention], paths)
+    names = np.where(mentions.role == TARGET, names_of(mentions, maps.word_values("key")), np.arange(len(mentions)))
+    kept = np.flatnonzero(priority > _LOWEST_PRIORITY)
+    kept = kept[_best(priority[kept], _MOST_OF_ONE_NAME, choice[kept], names[mention[kept]])]
+    kept = kept[_best(priority[kept], _MOST_OPTIONS, choice[kept])]
 
     every_choice = np.arange(2 * len(opinions))
     choice = np.concatenate([every_choice, choice[kept]])
     mention = np.concatenate([np.full(len(every_choice), NOTHING), mention[kept]])
-    names = np.where(mentions.role == TARGET, names_of(mentions, maps.word_values("key")), np.arange(len(mentions)))
     name = np.append(names, NOTHING)[mention]
     order = np.lexsort([mention, name, choice])
     choice, mention, name = choice[order], mention[order], name[order]
     opens_answer = (np.diff(choice, prepend=-1) != 0) | (np.diff(name, prepend=0) != 0)
     relations = _relate(mentions, log_probs > np.log(0.5), opinions[choice // 2], mention, paths, maps)
-    relations += sum(_FEATURES) * (choice % 2)[:, None]
+    relations += _ROLE_RELATIONS * (choice % 2)[:, None]
     return Options(opinions, choice, mention, relations, opens_answer.cumsum() - 1, choice[opens_answer])
 
 
@@ -126,7 +132,7 @@ def _on_the_path(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The choice and the mention of every target and aspect in the parts that each of `opinions` sees."""
     counts = paths.seen_counts[part[opinions]]
-    seen = paths.seen[spread((paths.seen_counts.cumsum() - paths.seen_counts)[part[opinions]], counts)]
+    seen = paths.seen[spread(starts_of(paths.seen_counts)[part[opinions]], counts)]
     seer = np.repeat(np.arange(len(opinions)), counts)
     places = mentions.role * len(paths.depth) + part  # ascending
     choices, found = [], []
@@ -137,11 +143,22 @@ def _on_the_path(
     return np.concatenate(choices), np.concatenate(found)
 
 
-def _best_of_each(choice: np.ndarray, priority: np.ndarray) -> np.ndarray:
-    """The indices of the options with the highest priority in their choice."""
-    order = np.lexsort([-priority, choice])
-    rank = np.arange(len(order)) - choice[order].searchsorted(choice[order])
-    return order[(rank < _MOST_OPTIONS) & (priority[order] > _LOWEST_PRIORITY)]
+def _distance(opinions: Mentions, others: Mentions, paths: Paths) -> np.ndarray:
+    """[P] the cost of how far each other mention is from its opinion. The root is never too far."""
+    own_part, other_part = paths.part_of(opinions.first), paths.part_of(others.first)
+    turns_up = (paths.depth[own_part] - paths.depth[other_part]).clip(max=_MAX_TURNS)
+    within = _COST_OF_GAP[others.role] * np.log1p(np.abs(_gap(opinions, others)))
+    above = _COST_OF_ABOVE[others.role] + _COST_OF_TURN * turns_up
+    return np.where(paths.adjoin(own_part, other_part), within, above)
+
+
+def _best(priority: np.ndarray, count: int, *keys: np.ndarray) -> np.ndarray:
+    """The indices of the `count` highest priorities in each group of equal `keys`."""
+    order = np.lexsort([-priority, *keys])
+    opens_group = np.any([np.diff(key[order], prepend=0) != 0 for key in keys], axis=0)
+    group = opens_group.cumsum()
+    rank = np.arange(len(order)) - group.searchsorted(group)
+    return order[rank < count]
 
 
 def _gap(opinions: Mentions, others: Mentions) -> np.ndarray:
@@ -163,15 +180,16 @@ def _relate(
     turns_up = paths.depth[own_part] - paths.depth[other_part]
     gap = _gap(own, other)
     within = paths.adjoin(own_part, other_part) & ~missing
-    kind = np.select([missing, ~within, gap > 0], [3, 2, 1], 0)
+    kind = np.select([missing, ~within, gap > 0], [_MISSING, _ABOVE, _AFTER], _BEFORE)
 
+    # A gap's bucket; or the turns up, and whether it is in the root; or, for nothing, whether the opinion is.
     place_within = len(_GAP_EDGES) + np.sign(gap) * _GAP_EDGES.searchsorted(np.abs(gap), "right")
     place_above = _GAPS + 2 * (turns_up.clip(1, _MAX_TURNS) - 1) + (paths.depth[other_part] == 0)
     place_missing = _GAPS + 2 * _MAX_TURNS + (paths.depth[own_part] == 0)
     place = np.select([missing, within], [place_missing, place_within], place_above)
 
     pause = maps.word_values("pause")
-    marks = np.zeros((len(pause) + 1, 5), dtype=np.int64)  # mentions of each role, then clause and sentence ends
+    marks = np.zeros((len(pause) + 1, len(_COUNTED)), dtype=np.int64)
     marks[mentions.first[likely] + 1, mentions.role[likely]] = 1
     marks[1:, 3], marks[1:, 4] = pause == 1, pause == 2
     before = marks.cumsum(0)
@@ -182,4 +200,4 @@ def _relate(
 
     same_speaker = paths.speaker[own_part] == paths.speaker[other_part]
     features = np.column_stack([place, same_speaker, rank_in_part * ~missing, counts])
-    return features + np.cumsum([0, *_FEATURES[:-1]])
+    return features + starts_of(np.array(list(_FEATURES.values())))

@@ -8,11 +8,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...dialogues.dialogue import ROLES
-from ..encoder.layers import NoneBias
+from ..encoder.layers import IMPOSSIBLE, NoneBias
 
 TARGET, ASPECT, OPINION = range(len(ROLES))
 _FLOORS = (-4.0, -3.5, -3.0)  # the lowest logit of a word that proposes a mention, for each role
-_IMPOSSIBLE = -1e4
 
 
 @dataclass
@@ -61,7 +60,7 @@ class Tags:
         # A mention is unlikely to run over words that are themselves unlikely to be in one.
         crossed = functional.logsigmoid(self.inside.detach()[clamped, role]).cumsum(2)
         logits = self.edges[clamped, role, side] + self.reach[words, roles] + 0.25 * crossed
-        return logits.masked_fill(~possible, _IMPOSSIBLE).log_softmax(2)
+        return logits.masked_fill(~possible, IMPOSSIBLE).log_softmax(2)
 
     @torch.no_grad()
     def propose(self) -> Mentions:

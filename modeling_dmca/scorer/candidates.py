@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 from ...processing_dmca.batching import IndexMaps
-from .mentions import IMPOSSIBLE
+from ..encoder.layers import IMPOSSIBLE
+from ..head import as_tensors
 
 NO_ASPECT = -1  # the name of the aspect that an opinion on the whole target has
 _BASE_CANDIDATES, _WORDS_PER_CANDIDATE = 8, 12
@@ -54,7 +55,7 @@ class Threads:
             speaker[used] = np.repeat([section.speakers[part] for part in thread], sizes)
             share[used] = np.repeat(shares, sizes)
         arrays = words, real, depth, speaker, maps.word_values("pause")[words] > 0, share
-        return cls(*(torch.as_tensor(array, device=device) for array in arrays))
+        return cls(*as_tensors(device, *arrays))
 
     def by_length(self) -> Iterator["Threads"]:
         """The same threads in groups of like length, so that one long thread does not pad a thousand short ones."""

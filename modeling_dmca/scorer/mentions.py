@@ -5,10 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...dialogues.dialogue import ROLES
-from ..encoder.layers import NoneBias, rotate
+from ..encoder.layers import IMPOSSIBLE, NoneBias, rotate
 
 _WIDTH = 32
-IMPOSSIBLE = -1e4
 
 
 class MentionHead(nn.Module):

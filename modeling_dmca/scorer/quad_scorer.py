@@ -14,7 +14,7 @@ from ...processing_dmca.windows import WordRange
 from ...processing_dmca.words import PLACES
 from ..calibration import Calibration
 from ..encoder.layers import NoneBias
-from ..head import EMBEDDING_GAIN, Head, Labels, Losses, spelling, word_states
+from ..head import EMBEDDING_GAIN, Head, Labels, Losses, as_tensors, spelling, word_states
 from .candidates import NO_ASPECT, RELATIONS, Candidates, Threads, relate, select_candidates
 from .mentions import MentionHead
 from .scores import LOSS_SCALE, Judged, Scores, Targets, decode_scores
@@ -134,7 +134,7 @@ class QuadScorer(Head[Scores]):
         `vocabulary` is the encoder's input embedding. It tells apart the characters that share a token.
         """
         device, count = slots.device, int(maps.word_bounds[-1])
-        slot_word, runs = (torch.as_tensor(array, device=device) for array in (maps.slot_word, maps.runs()))
+        slot_word, runs = as_tensors(device, maps.slot_word, maps.runs())
         words = word_states(slots, maps)
         written = spelling(maps, vocabulary, self.place, self.character)
         mentions = self.mentions(functional.gelu(self.word(words) + written), runs)

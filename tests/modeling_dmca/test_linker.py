@@ -7,12 +7,13 @@ import torch
 from samples import THEMED, dialogue, said
 
 from dmca import DMCAProcessor
-from dmca.dialogues.dialogue import Annotation, Quad
+from dmca.dialogues.dialogue import Annotation, Quad, Span
 from dmca.dialogues.dialogue_json import parse_dialogue
 from dmca.extraction import annotate
 from dmca.modeling_dmca.linker.link_labels import Gold
 from dmca.modeling_dmca.linker.options import NOTHING, RELATIONS, list_options
 from dmca.modeling_dmca.linker.tagger import ASPECT, OPINION, TARGET, Mentions, Tags
+from dmca.processing_dmca.section_spans import finish_dialogue
 
 
 def quads_of(linker, records, windows="tree", **options):
@@ -144,3 +145,23 @@ def test_an_unlabelled_target_teaches_no_target_but_all_else(linker):
         targets = Gold([given], maps, 16).link_targets(mentions, mentions, options, [""], torch.device("cpu"))
         assert set(options.answer_choice[targets.right_weight.numpy() > 0]) == taught
         assert targets.sentiment.sum() == 1
+
+
+def test_the_post_is_an_option_at_any_depth_also_under_a_topic(linker):
+    record = dialogue(["phones", "Pixel"] + ["dim"] * 50)
+    record["turns"][0]["topic"] = True
+    maps = linker[1]([record], windows="tree")["maps"]
+    mentions = Mentions.of([(TARGET, 0, 0), (TARGET, 1, 1), (OPINION, 51, 51)])
+    assert {0, 1} <= set(list_options(mentions, np.log([0.3, 0.3, 1]), maps).mention)
+
+
+def test_repeats_of_one_name_leave_room_for_another(linker):
+    maps = linker[1]([dialogue(["Fairphone " + "Pixel " * 30, "dim"])], windows="tree")["maps"]
+    mentions = Mentions.of([*((TARGET, word, word) for word in range(31)), (OPINION, 31, 31)])
+    assert 0 in list_options(mentions, np.log([0.9] + [0.99] * 31), maps).mention
+
+
+def test_an_opinion_on_the_topic_and_on_nothing_counts_once():
+    parsed = parse_dialogue({"turns": [{"text": "Pixel", "topic": True}, {"text": "dim"}]})
+    both = [Quad(target, None, Span(1, 0, 3), "neg", 0.6) for target in (None, Span(0, 0, 5))]
+    assert finish_dialogue(parsed, [Annotation.of(both)], unnamed=True).quads == both[1:]

@@ -154,6 +154,17 @@ def test_a_failing_batch_does_not_hang_those_that_wait_for_it(linker, two_thread
         list(annotate(model, processor, [parse_dialogue(dialogue(["really bad"] * 60))], batch_tokens=20))
 
 
+def test_an_error_of_the_input_comes_after_the_results_before_it(linker, two_threads):
+    def records():
+        yield from [parse_dialogue(THEMED[1])] * 30
+        raise OSError("the file is gone")
+
+    results = []
+    with pytest.raises(OSError, match="gone"):
+        results.extend(annotate(*linker, records(), batch_tokens=20))
+    assert [len(found.quads) for _, found in results] == [1] * 30
+
+
 def test_gradient_checkpointing_gives_the_same_gradients(linker):
     model, processor = copy.deepcopy(linker[0]).train(), linker[1]
     batch, weights = processor(THEMED, windows="tree"), [model.ancestor_bias.weight, *model.encoder.parameters()]
