@@ -15,7 +15,7 @@ from .json_values import is_int, list_at, whole
 MAX_TURNS = 100_000
 MAX_CHARACTERS = 20_000_000
 MAX_TURN_CHARACTERS = 2_000_000  # a turn is split into words at once, at up to 500 bytes a character
-_LIKE_REPLY_TO = regex.compile(r"(?i)^parent|repl(y|ies).?to")
+LIKE_REPLY_TO = regex.compile(r"(?i)^parent|repl(y|ies).?to")
 _LIKE_ASPECT = regex.compile(r"(?i)^\s*asp(ects?)?(.?(span|term))?\s*$")
 
 
@@ -171,7 +171,7 @@ def _turn(record: Any, index: int) -> Turn:
     return Turn(
         text=record["text"] or "",
         speaker=_name(record.get("speaker")),
-        reply_to=whole(_optional(record, "reply_to", turn_before, _LIKE_REPLY_TO, f"turn {index}")),
+        reply_to=whole(_optional(record, "reply_to", turn_before, LIKE_REPLY_TO, f"turn {index}")),
         id=_name(record.get("id")),
         time=_iso_time(record.get("time")),
         likes=likes if is_int(likes) else None,

@@ -5,12 +5,10 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import regex
 
 from .dialogue import Dialogue, InputError
-from .dialogue_json import parse_dialogue
+from .dialogue_json import LIKE_REPLY_TO, parse_dialogue
 
-_LIKE_A_REPLY_LINK = regex.compile(r"(?i)^parent|repl(y|ies).?to")
 _PANDAS_BLANKS = ("NAType", "NaTType")  # by name, since a model's own code cannot count on pandas
 
 
@@ -66,7 +64,7 @@ def _text_of(row: Mapping[Any, Any]) -> str:
     """The text of a row that stands alone."""
     columns = [str(name) for name in row]
     for name in columns:
-        if _LIKE_A_REPLY_LINK.search(name):
+        if LIKE_REPLY_TO.search(name):
             raise InputError(
                 f"the rows reply to each other ({name!r}): save them as a file, for dmca.read_dialogues to join into "
                 "conversations, or pass the text column to read each alone"

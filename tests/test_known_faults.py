@@ -191,6 +191,7 @@ def test_every_shape_of_reply_tree_works(scorer, parents):
         ("Pixel is dim\n &gt;&gt;Pixel is great", ["dim"]),
         ("Pixel is dim//@someone:Pixel is great", ["dim"]),
         (">_< Pixel is great &amp; dim", ["great", "dim"]),
+        (">50% of us say Pixel is great, not dim", ["great", "dim"]),
         ("iPhone > Pixel: great, not dim", ["great", "dim"]),
     ],
 )

@@ -105,7 +105,7 @@ class TrainingExamples(Dataset[Example]):
         """Log the spans that are widened to whole words, and how many quads no window can hold."""
         widened = self._widened_spans()
         if widened:
-            logger.warning(f"{len(widened)} spans end inside a word and are widened: {'; '.join(widened)}")
+            logger.warning(f"{len(widened)} spans end inside a word and are widened, as in: {'; '.join(widened[:5])}")
         total = sum(len(labels.quads) for labels in gold_labels(self.dialogues))
         lost = total - sum(_reachable(item.section, item.labels, max_span_words) for item in self.items)
         if lost:

@@ -32,7 +32,7 @@ class LowRankLinear(nn.Module):
         return output.addmm_(narrow, self.factor_up.to(output.dtype).T).unflatten(0, states.shape[:-1])
 
     def merged(self) -> nn.Linear:
-        plain = OneDnnLinear(self.weight.shape[1], self.weight.shape[0], device="meta")
+        plain = OneDnnLinear(self.weight.shape[1], self.weight.shape[0], self.bias is not None, device="meta")
         merged = merge_factors(self.state_dict(prefix="."), torch.float32)
         plain.load_state_dict({key[1:]: tensor.float() for key, tensor in merged.items()}, assign=True)
         return plain

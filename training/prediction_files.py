@@ -19,8 +19,6 @@ def naming(place: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{place}: it is not UTF-8 text; save it as UTF-8") from None
 
 
 def read_predictions(path: Path, gold: Sequence[Dialogue]) -> list[Annotation[Span]]:

@@ -4,6 +4,8 @@ train:
   - comments:zh
   - examples/data/cases_en.jsonl
   - examples/data/cases_zh.jsonl
+  - examples/data/products_en.jsonl
+  - examples/data/products_zh.jsonl
 valid: [comments:en, comments:zh]
 match: name
 

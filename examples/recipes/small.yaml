@@ -6,7 +6,7 @@ encoder_options: {attention_probs_dropout_prob: 0.0, hidden_dropout_prob: 0.0, n
 
 rank: 64
 num_train_epochs: 6
-learning_rate: 1.2e-3
+learning_rate: 7.0e-4
 head_learning_rate: 1.5e-3
 save_steps: 400
 

@@ -202,14 +202,14 @@ class _LinkTargetBuilder:
         rows = np.arange(self.bounds[choice], self.bounds[choice + 1])
         mention = self.options.mention[rows]
         if span is None:
-            return self.options.answer[rows[mention == NOTHING][0]]
+            return int(self.options.answer[rows[mention == NOTHING][0]])
         rows, mention = rows[mention != NOTHING], mention[mention != NOTHING]
         shared = np.minimum(self.mentions.last[mention], span[1]) - np.maximum(self.mentions.first[mention], span[0])
         if (shared >= 0).any():
             self.meant[rows[shared.argmax()]] = 1
-            return self.options.answer[rows[shared.argmax()]]
+            return int(self.options.answer[rows[shared.argmax()]])
         same_name = rows[self.names[mention] == names_of(Mentions.of([(TARGET, *span)]), self.keys)]
-        return self.options.answer[same_name[0]] if choice % 2 == TARGET and len(same_name) else None
+        return int(self.options.answer[same_name[0]]) if choice % 2 == TARGET and len(same_name) else None
 
     def finish(self, device: torch.device) -> LinkTargets:
         choice = self.options.answer_choice

@@ -68,7 +68,7 @@ def decode_links(
             spans[said],
             SENTIMENTS[sentiment[targets[row]]],
             float(scores[row]),
-            None if theme is None else themes[theme[aspects[row]]],
+            None if theme is None else themes[int(theme[aspects[row]])],
         )
         found[section_of[said]].add(quad)
     return found

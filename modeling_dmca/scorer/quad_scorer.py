@@ -227,5 +227,5 @@ class QuadScorer(Head[Scores]):
         logits = self.quad(ta + to + ao) + self.bias.weight
         return [*judged, Judged(*triples, logits)]
 
-    def decode(self, scores: Scores, maps: IndexMaps, threshold: float) -> list[Annotation[WordRange]]:
-        return decode_scores(scores, maps, Calibration.from_config(self.config.calibration), threshold)
+    def decode(self, logits: Scores, maps: IndexMaps, threshold: float) -> list[Annotation[WordRange]]:
+        return decode_scores(logits, maps, Calibration.from_config(self.config.calibration), threshold)

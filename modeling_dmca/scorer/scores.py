@@ -82,7 +82,7 @@ class Targets:
         for index, role in enumerate(ROLES):
             mentions[list(gold.mentions[role]), index] = 1
         for quad in gold.quads:
-            if quad.aspect is None:
+            if quad.target is not None and quad.aspect is None:
                 gold.pairs["ta"].add((quad.target, NO_ASPECT))
                 gold.pairs["ao"].add((NO_ASPECT, quad.opinion))
         quads = [

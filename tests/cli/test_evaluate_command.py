@@ -118,12 +118,12 @@ def test_files_that_do_not_fit_are_named(compare, gold, predictions, message):
 def test_predictions_as_windows_saves_them_and_broken_ones(evaluate, tmp_path):
     gold, found = write_jsonl(tmp_path / "gold.jsonl", LABELLED), tmp_path / "found.jsonl"
     text = "".join(json.dumps(record, ensure_ascii=False) + "\r\n\r\n" for record in OUTPUT)
-    found.write_bytes(text.encode("utf-8-sig"))
-    assert evaluate(gold, "--predictions", found, "--json")["all"]["f1"] == 1
-    for content, message in (text.encode("utf-16"), "it is not UTF-8"), (text[:-9].encode(), "line 5: broken JSON"):
-        found.write_bytes(content)
-        with pytest.raises(InputError, match=f"found.jsonl: {message}"):
-            evaluate(gold, "--predictions", found)
+    for encoding in "utf-8-sig", "utf-16":
+        found.write_bytes(text.encode(encoding))
+        assert evaluate(gold, "--predictions", found, "--json")["all"]["f1"] == 1
+    found.write_bytes(text[:-9].encode())
+    with pytest.raises(InputError, match="found.jsonl: line 5: broken JSON"):
+        evaluate(gold, "--predictions", found)
 
 
 def test_model_options_are_not_ignored_with_predictions(compare):

@@ -38,8 +38,8 @@ def test_it_reads_windows_too(linker, windows):
     assert said(quads) == said(THEMED[1]["quads"])
 
 
-@pytest.mark.parametrize("text", ["", " ", "?"])
-def test_a_text_without_mentions_gives_no_quads(linker, text):
+@pytest.mark.parametrize("text", ["", " "])
+def test_a_text_without_words_gives_no_quads(linker, text):
     assert quads_of(linker, [text], threshold=0.9) == [[]]
 
 

@@ -45,18 +45,29 @@ def test_targets_name_gold_spans_across_a_batch(scorer):
     assert targets.pairs(0, torch.tensor(triples)[:, :2]).tolist() == [1, 1, 0, 0]
 
 
-def test_candidates_are_the_best_spans_inside_each_thread(scorer):
+@pytest.mark.parametrize("mean", [-4.0, -2.0, 0.0])
+def test_candidates_are_the_best_spans_inside_each_thread(scorer, mean):
     torch.manual_seed(0)
     maps = scorer[1]([random_dialogue(Random(seed), 6, longest=30) for seed in range(3)])["maps"]
-    threads, logits = Threads.of(maps, CPU), torch.randn(int(maps.word_bounds[-1]), 4, 3)
-    candidates = select_candidates(logits, logits, 0.5, threads)
+    threads, logits = Threads.of(maps, CPU), mean + torch.randn(int(maps.word_bounds[-1]), 4, 3)
+    candidates = select_candidates(logits, logits, -3.0, threads)
     for row, (words, real) in enumerate(zip(threads.words, threads.real, strict=True)):
         words = words[real].tolist()
         inside = [4 * w + n for w in words for n in range(4) if w + n in words[words.index(w) + n :][:1]]
         for role, values in enumerate(logits.flatten(0, 1).T.tolist()):
-            best = sorted((name for name in inside if values[name] > 0.5), key=values.__getitem__, reverse=True)
+            best = sorted((name for name in inside if values[name] > -3), key=values.__getitem__, reverse=True)
             names = candidates.by_role(candidates.name)[role][row][candidates.by_role(candidates.real)[role][row]]
-            assert names.tolist() == [NO_ASPECT] * (role == 1) + best[: 8 + len(words) // 12]
+            likely = sum(values[name] > -1 for name in best)
+            assert names.tolist() == [NO_ASPECT] * (role == 1) + best[: max(8 + len(words) // 12, min(likely, 64))]
+
+
+def test_a_list_of_twenty_opinions_keeps_them_all(scorer):
+    items = [(f"part{number}", f"word{number}x") for number in range(10, 30)]
+    text = "Pixel " + " , ".join(" ".join(item) for item in items)
+    batch = scorer[1](dialogue([text], None, [((0, "Pixel"), (0, part), (0, word), "pos") for part, word in items]))
+    logits = 20 * Targets.of(batch["labels"], batch["maps"], WIDTH, CPU).mentions - 10
+    candidates = select_candidates(logits, logits, 0, Threads.of(batch["maps"], CPU))
+    assert [int(real.sum()) for real in candidates.by_role(candidates.real)] == [1, 1 + 20, 20]
 
 
 def test_relations_count_what_lies_between_along_the_thread(scorer):

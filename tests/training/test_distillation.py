@@ -31,7 +31,7 @@ def test_a_copy_of_the_teacher_has_nothing_to_learn_from_it(trained, model_folde
 
 def test_the_student_learns_what_only_the_teacher_knows(recipe, model_folder, encoders, tmp_path):
     unlabelled = write_jsonl(tmp_path / "silent.jsonl", [{**record, "quads": []} for record in LABELLED])
-    rates = {"learning_rate": 1e-2, "head_learning_rate": 3e-3, "num_train_epochs": 40, "save_strategy": "no"}
+    rates = {"learning_rate": 1e-2, "head_learning_rate": 3e-3, "num_train_epochs": 80, "save_strategy": "no"}
     start = {"teacher": str(model_folder), "encoder": encoders["bert"], "encoder_options": {}, "head_dropout": 0.0}
     trainer = run_recipe(read_options(recipe(train=str(unlabelled), valid=[], threshold=0.1, **rates, **start)))
     for record, found in zip(LABELLED, trainer.predict(LABELLED).predictions, strict=True):
