@@ -22,6 +22,7 @@ class DMCATrainingArguments(TrainingArguments):
     noise_rate: float = field(default=0.0, metadata={"help": "The share that are typed otherwise, as in capitals."})
     averaged_checkpoints: int = field(default=1, metadata={"help": "End with the mean of this many last checkpoints."})
     teacher: str | None = field(default=None, metadata={"help": "A model to distil, beside the labels."})
+    start_from: str | None = field(default=None, metadata={"help": "A delta whose factors and head are trained on."})
     tune_threshold: bool = field(default=True, metadata={"help": "Fit the threshold when training ends."})
 
     match: str = field(default="exact", metadata={"help": "When a quad counts as right: exact, overlap, name, review."})
@@ -31,6 +32,8 @@ class DMCATrainingArguments(TrainingArguments):
         self.lexicon = [self.lexicon] if isinstance(self.lexicon, str) else self.lexicon
         if bool(self.lexicon) != bool(self.lexicon_rate):
             raise ValueError("lexicon and lexicon_rate need each other")
+        if self.start_from and not self.rank:
+            raise ValueError("start_from needs the rank of its delta")
         if self.averaged_checkpoints > 1:
             if self.load_best_model_at_end or self.save_strategy == "no":
                 raise ValueError("averaged_checkpoints needs a save_strategy, and excludes load_best_model_at_end")

@@ -3,10 +3,15 @@
 from dataclasses import dataclass
 
 import torch
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..checkpoints.delta import fingerprint, merge_factors
+from ..checkpoints.delta import DELTA_NAME, fingerprint, merge_factors
+from ..checkpoints.origin import Origin
+from ..checkpoints.shipped import resolve_model
+from ..configuration_dmca import DMCAConfig
+from ..dialogues.dialogue import InputError
 from ..modeling_dmca.encoder.layers import FrozenProduct, OneDnnLinear, replace_layers
 from ..modeling_dmca.modeling_dmca import DMCAForQuadExtraction
 
@@ -89,3 +94,19 @@ class Delta:
             else:
                 tensors[name] = parameter.detach().cpu().clone()
         return cls(tensors, fingerprint(frozen))
+
+
+def load_factors(model: DMCAForQuadExtraction, name: str) -> None:
+    """Give a `model` under `LowRankTuning` the factors and the head of a delta: a shipped one, a folder or a Hub id."""
+    origin, own = Origin(resolve_model(name)), Delta.of(model)
+    config = DMCAConfig.from_pretrained(origin.name)
+    if config.base_fingerprint != own.base_fingerprint:
+        raise InputError(f"start_from: {name} is no delta over this encoder")
+    tensors = load_file(origin.file(DELTA_NAME))
+    if _shapes(tensors) != _shapes(own.tensors) or config.themes != model.config.themes:
+        raise InputError(f"start_from: {name} has another rank, another head or other themes than this run")
+    model.load_state_dict(tensors, strict=False)
+
+
+def _shapes(tensors: dict[str, Tensor]) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in tensors.items()}

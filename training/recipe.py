@@ -26,7 +26,8 @@ from .trainer import DMCATrainer
 _CONFIG_KEYS = (*DMCAConfig.__annotations__, "quad_scorer")
 _PROCESSOR_KEYS = ("lowercase", "max_turns", "max_tokens", "tidy")
 _FOLDER_KEYS = tuple(each.name for each in fields(Folders))
-_SHARED_WITH_TEACHER = (*_FOLDER_KEYS, "use_cpu", "bf16", "disable_tqdm")
+_EARLIER_RUNS = {"teacher": MODEL_FOLDER, "start_from": DELTA_FOLDER}  # keys that may name a recipe, and what they take
+_SHARED_WITH_EARLIER_RUNS = (*_FOLDER_KEYS, "use_cpu", "bf16", "disable_tqdm")
 _NO_PART_OF_TRAINING = ("test", "card", *_FOLDER_KEYS)  # a run resumes whatever these are
 
 
@@ -140,6 +141,8 @@ def _plan(options: dict[str, Any]) -> _Plan:
         raise InputError(f"unknown recipe keys: {', '.join(map(str, remaining))}")
     if (recipe.encoder is None) == (recipe.model is None):
         raise InputError("a recipe names either an encoder or a model to start from")
+    if recipe.model and arguments.get("start_from"):
+        raise InputError("start_from needs the bare encoder of its delta, and no model")
     if not isinstance(recipe.card, dict):
         raise InputError("card is a mapping, of data, limits and fields for the card's header")
     arguments.setdefault("tune_threshold", "threshold" not in config)
@@ -158,21 +161,26 @@ def _digest(options: dict[str, Any], args: DMCATrainingArguments, sets: list[lis
     settings = {key: value for key, value in options.items() if key not in _NO_PART_OF_TRAINING}
     settings["processes"] = args.world_size
     weights = []
-    if args.teacher and _is_recipe(args.teacher):
-        settings["teacher_recipe"] = read_options(args.teacher)
-    elif args.teacher:
-        weights = sorted(Path(resolve_model(args.teacher)).glob("*.safetensors"))  # none for a Hub id
+    for key in _EARLIER_RUNS:
+        name = getattr(args, key)
+        if name and _is_recipe(name):
+            settings[f"{key}_recipe"] = read_options(name)
+        elif name:
+            weights += sorted(Path(resolve_model(name)).glob("*.safetensors"))  # none for a Hub id
     return run_digest(settings, sets, weights)
 
 
-def _is_recipe(teacher: str) -> bool:
-    return Path(teacher).suffix in (".yaml", ".yml")
+def _is_recipe(name: str) -> bool:
+    return Path(name).suffix in (".yaml", ".yml")
 
 
 def _build_trainer(plan: _Plan, options: dict[str, Any]) -> DMCATrainer:
     recipe, args = plan.recipe, plan.args
-    if args.teacher and recipe.encoder and _is_recipe(args.teacher):
-        args.teacher = _train_teacher(args.teacher, options, Path(str(args.output_dir), "teacher"))
+    for key, result in _EARLIER_RUNS.items():
+        name, folder = getattr(args, key), Path(str(args.output_dir), key)
+        if name and recipe.encoder and _is_recipe(name):
+            _run_first(name, options, folder)
+            setattr(args, key, str(folder / result))
 
     set_seed(args.seed)
     if recipe.encoder:
@@ -184,13 +192,12 @@ def _build_trainer(plan: _Plan, options: dict[str, Any]) -> DMCATrainer:
     return DMCATrainer(model, args, processor, plan.train, plan.valid or None)
 
 
-def _train_teacher(path: str, options: dict[str, Any], folder: Path) -> str:
-    """Run, or resume, a teacher's own recipe in `folder`, and return its model."""
-    shared = {key: options[key] for key in _SHARED_WITH_TEACHER if key in options}
+def _run_first(path: str, options: dict[str, Any], folder: Path) -> None:
+    """Run, or resume, in `folder` a recipe whose result the run with these `options` needs."""
+    shared = {key: options[key] for key in _SHARED_WITH_EARLIER_RUNS if key in options}
     own = read_options(path) | shared | {"output_dir": str(folder)}
     if (folder / METRICS_NAME).exists():  # the file that is written last
         _plan(own)  # refuses the result of another recipe
     else:
         _run(own)[0].accelerator.wait_for_everyone()
     gc.collect()  # a Trainer holds its model in reference cycles
-    return str(folder / MODEL_FOLDER)

@@ -21,7 +21,7 @@ from .calibrating import calibrate
 from .distillation import Teacher
 from .examples import TrainingExamples
 from .findings import LOWEST_SCORE, Findings, Scores, enough_to_calibrate
-from .low_rank import Delta, LowRankTuning
+from .low_rank import Delta, LowRankTuning, load_factors
 from .matching import gold_labels
 from .model_card import RunRecord, write_card
 from .optimizing import check_finite, check_own_optimizer, parameter_groups
@@ -123,9 +123,9 @@ class DMCATrainer(SavingTrainer):
         averages = self.args.averaged_checkpoints > 1
         if averages and not resume_from_checkpoint and finished_checkpoints(self.args.output_dir):
             raise ValueError("output_dir holds checkpoints that would be averaged in; resume, or use another one")
-        if self.model_init is None:  # or else the parent makes a new model first
-            self._begin_tuning(self.model)
         try:
+            if self.model_init is None:  # or else the parent makes a new model first
+                self._begin_tuning(self.model)
             output = super().train(resume_from_checkpoint, *args, **kwargs)
             if averages:
                 self.accelerator.wait_for_everyone()
@@ -142,11 +142,13 @@ class DMCATrainer(SavingTrainer):
         return output
 
     def _begin_tuning(self, model: DMCAForQuadExtraction) -> None:
+        if self.args.rank:
+            self._tuning = LowRankTuning(model, self.args.rank, torch.bfloat16 if self.args.bf16 else torch.float32)
+        if self.args.start_from:
+            load_factors(model, self.args.start_from)
         if self._teacher and not self._teacher.read:
             sections = [item.section for item in self.examples.items]
             self._teacher.prepare(model, sections, reads_on=bool(self.examples.variations))
-        if self.args.rank:
-            self._tuning = LowRankTuning(model, self.args.rank, torch.bfloat16 if self.args.bf16 else torch.float32)
 
     @torch.no_grad()
     def _check_last_step(self) -> None:

@@ -33,7 +33,7 @@ card:
     About 40,000 public comments and reviews on products of many kinds, half in English and half in Chinese, from Reddit,
     Hacker News, YouTube, Weibo, forums and shops. They come from public repositories that mostly state no licence, and are
     not distributed; dmca's documentation lists them. Their labels are model-made. Beside them, short model-written cases
-    of wishes, rejected claims, slang and the like. The weights are under the MIT licence.
+    of wishes, rejected claims, slang and the like, and 400 model-written threads. The weights are under the MIT licence.
   limits: |
     - Its scores above are against model-made labels, on threads from the sites that it learned from. Expect a few points
       less on other sites.

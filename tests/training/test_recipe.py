@@ -167,3 +167,26 @@ def test_a_model_s_themes_are_those_of_its_data(recipe, tmp_path):
     assert trained_on("known", ["price"], **start).model.config.themes == ["display", "price"]
     assert trained_on("new", ["taste", "price"], **start).model.config.themes == ["price", "taste"]
     assert trained_on("scorer", ["price"], head="scorer").model.config.themes == []
+
+
+def test_a_run_goes_on_from_the_factors_of_an_earlier_recipe(recipe, tmp_path):
+    first = recipe().rename(tmp_path / "first.yaml")
+    still = {"learning_rate": 0.0, "head_learning_rate": 0.0, "num_train_epochs": 1, "seed": 7}
+    run_recipe(read_options(recipe(start_from=str(first), **still)))
+    earlier, later = (load_file(tmp_path / "run" / each / "delta/delta.safetensors") for each in ("start_from", "."))
+    assert earlier.keys() == later.keys() and all(earlier[name].equal(later[name]) for name in earlier)
+    assert any(tensor.any() for name, tensor in later.items() if name.endswith("factor_up"))
+
+
+def test_a_delta_that_does_not_fit_is_no_start(recipe, encoders, tmp_path):
+    run_recipe(read_options(recipe(max_steps=1, output_dir=str(tmp_path / "first"))))
+    delta, model = str(tmp_path / "first/delta"), str(tmp_path / "first/model")
+    for keys, message in [
+        ({"rank": 2}, "another rank"),
+        ({"rank": 0}, "needs the rank"),
+        ({"encoder": encoders["bert"]}, "no delta over this encoder"),
+        ({"start_from": model}, "no delta over this encoder"),
+        ({"encoder": None, "model": model}, "needs the bare encoder"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            run_recipe(read_options(recipe(**{"start_from": delta} | keys)))
