@@ -19,6 +19,7 @@ _SHORT_WINDOW = 48
 _MOST_PAIRS = 1 << 24  # of a query and a key, in one call on a GPU
 # What one more call, and copying one key, cost on a CPU, counted in pairs of a query and a key.
 _CALL_COST, _KEY_COST = 5000, 20
+_SHARED_COST = 256  # for each query of a short comment, if it shares a call and the keys above with its siblings
 
 
 class Attention(Protocol):
@@ -72,7 +73,7 @@ def window_blocks(lengths: Sequence[int]) -> list[Block]:
 
 
 def tree_blocks(chunks: Sequence[Chunk], encoded: int) -> list[Block]:
-    """The first `encoded` chunks in blocks. A chunk joins the last where that costs less than its own call."""
+    """The first `encoded` chunks in blocks. A chunk joins the last where that costs less than starting anew."""
     sizes = [len(chunk.tokens) for chunk in chunks]
 
     def cost(queries: int, seen: set[int]) -> int:
@@ -81,7 +82,9 @@ def tree_blocks(chunks: Sequence[Chunk], encoded: int) -> list[Block]:
     blocks, first, queries, seen = [], 0, 0, set()
     for index, chunk in enumerate(chunks[:encoded]):
         own = set(chunk.seen)
-        if cost(queries + sizes[index], seen | own) > cost(queries, seen) + cost(sizes[index], own):
+        in_next_block = sizes[index] * (_SHARED_COST + sum(sizes[each] for each in own))
+        apart = cost(queries, seen) + min(cost(sizes[index], own), in_next_block)
+        if queries and cost(queries + sizes[index], seen | own) > apart:
             blocks.append(_block(chunks, range(first, index), sorted(seen)))
             first, queries, seen = index, 0, set()
         queries, seen = queries + sizes[index], seen | own
