@@ -54,6 +54,11 @@ def as_id(value: Any, role: str = "id") -> str:
     return name
 
 
+def as_sample(value: Any) -> str:
+    """A cell as text by which to judge its column. One that holds no single value counts as empty."""
+    return "" if isinstance(value, list | dict | bytes) else as_id(value)
+
+
 def is_rounded(name: str) -> bool:
     """Whether an id from `as_id` has lost digits, as long numbers do in a spreadsheet, and may stand for several."""
     if name.isalnum():

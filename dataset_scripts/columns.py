@@ -1,9 +1,11 @@
 """Which column of a table, or field of a JSON object, holds which part of a comment, going by their names."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from ..dialogues.dialogue import InputError
@@ -41,6 +43,7 @@ _ALL_NAMES = NAMES | {"heading": "title 标题 標題"}
 _TITLED_TEXT = "content_text desc description 简介 描述"  # a post's text, in a row with a title and no comment
 _TEXT_ENDING = re.compile(r"(text|body|content|message|内容)$")
 _MOST_LAYOUTS = 1024
+_MOST_NAMES = 300  # whose values are looked at
 
 
 @lru_cache(maxsize=4096)
@@ -177,3 +180,13 @@ def listed(names: Iterable[Any], most: int = 20) -> str:
     """Names for a message."""
     shown = [str(name)[:60] for name in names if name not in (None, "")]
     return str(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
+
+
+def column_option(role: str, name: str) -> str:
+    """The option that gives a column a role, as it is typed in a shell."""
+    choice = f"{role}={name}"
+    return f"--column {choice}" if re.fullmatch(r"[\w.=-]+", choice) else f'--column "{choice}"'
+
+
+def commonest_names(rows: Iterable[Mapping[str, Any]]) -> list[str]:
+    return [name for name, _ in Counter(chain.from_iterable(rows)).most_common(_MOST_NAMES)]

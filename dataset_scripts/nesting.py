@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ..dialogues.dialogue import InputError
 from .cells import is_prose
-from .columns import Columns, Layout, listed, plain, plain_names
+from .columns import Columns, Layout, column_option, listed, plain, plain_names
 from .sites import NO_SITE, TYPED_LISTS, Site
 
 FIELD_DEPTH = 4  # of a field in its comment
@@ -196,7 +196,8 @@ class Finder:
         texts = {branch.first.layout.paths.get("text") for branch in likely} - {None}
         if not named and len(texts) > 1:
             paths = [join(branch.first.path, branch.first.layout.paths.get("text", "")) for branch in likely]
-            raise InputError(f"the comments may be any of {listed(paths)}; choose one, as in --column text={paths[0]}")
+            example = column_option("text", paths[0])
+            raise InputError(f"the comments may be any of {listed(paths)}; choose one, as in {example}")
         forms = {_form(branch.first) for branch in likely}
         return [branch for branch in branches if _form(branch.first) in forms]
 

@@ -34,6 +34,12 @@ def test_small_numbers_are_not_taken_for_links(read, name, values):
     assert ("--column parent_id=x" in notes(dialogues)) == (values == [0, 1, 1])
 
 
+def test_a_count_that_is_blank_for_none_is_no_link(read):
+    rows = [[number, ["", 1, "", 2, 1][(number - 1) % 5], LOUD] for number in range(1, 41)]
+    dialogues = read("t.csv", as_csv([["id", "Helpful", "text"], *rows]))
+    assert len(list(dialogues)) == 40 and "--column parent_id=Helpful" in notes(dialogues)
+
+
 def test_two_possible_links_are_named(read):
     table = "id,top,up,text\nk1,,,a\nk2,k1,k1,b\nk3,k1,k2,c\n"
     with pytest.raises(InputError, match=r"any of \['top', 'up'\].*--column parent_id=top"):
