@@ -13,8 +13,8 @@ from .sites import NO_SITE, SITES, Site
 
 # The first name that an object has is used. A nested field goes by its path: `author.name` is `author_name`.
 NAMES = {
-    "text": "text comment_text comment_body comment body content message review_text review 评论内容 评论 内容 "
-    "full_text comment_content comment_message review_body review_content content_message content_raw "
+    "text": "comment_text comment_body comment_content comment_message text comment body content message "
+    "review_text review 评论内容 评论 内容 full_text review_body review_content content_message content_raw "
     "content_rendered body_text message_text text_raw attributes_text attributes_body tweet tweet_text reply "
     "reply_text reply_content 评价内容 评论正文 评论文本 评价 正文 回复内容 評論內容 評論 內容 留言內容 留言",
     "conversation_id": "conversation_id conversation link_id story_id note_id video_id aweme_id thread_id "

@@ -120,7 +120,9 @@ class ConversationStore:
             if first[field] != getattr(comment, field):
                 file = "" if files[first["source"]] == files[source] else f"{files[first['source']]}, "
                 raise InputError(
-                    f"comment {comment.id!r} has the id of the one at {file}{first['place']}, but another {field}"
+                    f"comment {comment.id!r} has the id of the one at {file}{first['place']}, but another {field}; "
+                    "if these ids are the posts', name their column in --column conversation_id=NAME, "
+                    "or else do without ids: --column id="
                 )
         return False
 

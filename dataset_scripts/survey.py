@@ -8,7 +8,7 @@ from itertools import chain, groupby, islice
 from typing import Any
 
 from .cells import as_count, as_sample, is_number, is_prose
-from .columns import Columns, column_option, commonest_names, listed, plain
+from .columns import NAMES, Columns, column_option, commonest_names, listed, plain, plain_names
 from .links import find_links
 from .nesting import NO_COMMENTS, SEARCH_DEPTH, Finder, Kind, Node, flatten, join
 from .records import NoComments
@@ -24,6 +24,7 @@ _SUITS: dict[str, Callable[[str], object]] = {
     "likes": lambda value: as_count(value) is not None,
 }
 _TEXT_LIKE = re.compile(r"(?i)text|comment|review|content|body|message|feedback|评论|评价|内容")
+_ANSWER = re.compile(r"(?i)reply|回复")  # such as a shop's, beside the review
 _NO_TEXT = re.compile(
     r"(?i)desc|context|bio|sign|profile|name|title|address|location|tag|error|简介|签名|名称|标题|地址"
 )
@@ -43,7 +44,8 @@ def survey(records: list[dict[str, Any]], columns: Columns, notes: list[str]) ->
     """
     lists = _all_lists(records)
     columns = _within_their_lists(columns, lists)
-    columns = replace(columns, useless=_useless(_sample(records, columns)))
+    nodes = _sample(records, columns)
+    columns = _without_the_posts_columns(replace(columns, useless=_useless(nodes)), nodes)
     nodes = _sample(records, columns)
     if not any(_has_words(node) for node in nodes):
         columns = _with_text(columns, lists, nodes)
@@ -94,6 +96,34 @@ def _useless(nodes: list[Node]) -> set[tuple[str, str]]:
     return useless
 
 
+def _without_the_posts_columns(columns: Columns, nodes: list[Node]) -> Columns:
+    """A table that joins posts to their comments may have two texts and two authors. The post's are repeated."""
+    rows = [node.fields for node in nodes if node.kind is Kind.COMMENT]
+    texts, authors = _known_columns(rows, "text"), _known_columns(rows, "author")
+    said = {name: values for name, values in texts.items() if _holds_prose(values) and not _ANSWER.search(name)}
+    post_texts = _repeated(said)
+    of_posts = {("text", name) for name in post_texts} | {("author", name) for name in _repeated(authors)}
+    learned = {"post_text": post_texts[0]} if post_texts else {}
+    return replace(columns, useless={*columns.useless, *of_posts}, learned=learned)
+
+
+def _known_columns(rows: list[dict[str, Any]], role: str) -> dict[str, list[str]]:
+    """The filled cells of each column that all rows have, and that has a name for this role."""
+    found = {}
+    for name in commonest_names(rows):
+        if plain(name) in plain_names(NAMES[role]) and all(name in row for row in rows):
+            cells = [as_sample(row[name]) for row in rows]
+            found[name] = list(filter(None, cells))
+    return found
+
+
+def _repeated(columns: dict[str, list[str]]) -> list[str]:
+    """The columns that repeat a third of their values or more, where another varies that much more."""
+    variety = {name: len(set(values)) for name, values in columns.items()}
+    most = max(variety.values(), default=0)
+    return [name for name, values in columns.items() if 0 < 3 * variety[name] <= 2 * min(most, len(values))]
+
+
 def _has_words(node: Node) -> bool:
     text = as_sample(node.get("text"))
     return node.kind is Kind.DIALOGUE or bool(as_sample(node.get("post_text"))) or bool(text and not is_number(text))
@@ -115,7 +145,7 @@ def _with_text(columns: Columns, lists: dict[str, list[dict[str, Any]]], nodes: 
             if not is_other and (_TEXT_LIKE.search(name) or (has_neighbours and "." not in name)):
                 safe.append((path, name))
     if len(safe) == 1 and "text" not in columns.chosen:
-        return replace(columns, learned={"text": safe[0][1]}, home=safe[0][0] or None)
+        return replace(columns, learned={**columns.learned, "text": safe[0][1]}, home=safe[0][0] or None)
     if nodes and not safe:  # titles alone, or comments that are all empty
         return columns
     if prose and "text" not in columns.chosen:

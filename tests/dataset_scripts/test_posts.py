@@ -166,3 +166,30 @@ def test_a_folder_may_hold_other_files_but_a_named_file_must_hold_comments(save,
         list(read_dialogues(tmp_path))
     with pytest.raises(InputError, match="day: the folder holds no"):
         read_dialogues(tmp_path / "day")
+
+
+POST, LOUD, QUIET = "One month with this fan", "It is very loud", "Mine is quiet enough"
+
+
+@pytest.mark.parametrize(
+    ("post", "comment"), [("text", "comment"), ("text", "comment_text"), ("body", "content"), ("content", "comment")]
+)
+def test_the_text_and_author_that_a_joined_table_repeats_are_the_posts(read, post, comment):
+    rows = [["p", "op", POST, "ann", LOUD], ["p", "op", POST, "bo", QUIET]]
+    (dialogue,) = read("t.csv", as_csv([["post_id", "author", post, "commenter", comment], *rows]))
+    said = [(turn.speaker, turn.text, turn.reply_to) for turn in dialogue.turns]
+    assert said == [(None, POST, None), ("ann", LOUD, 0), ("bo", QUIET, 0)]
+
+
+@pytest.mark.parametrize(("reviews", "answers"), [([LOUD, QUIET], [POST, POST]), ([POST, POST], [LOUD, QUIET])])
+def test_a_shops_answer_is_neither_the_post_nor_the_review(read, reviews, answers):
+    dialogues = read("t.csv", as_csv([["content", "reply_content"], *zip(reviews, answers, strict=True)]))
+    assert list(trees(dialogues).values()) == [[(review, None)] for review in reviews]
+
+
+def test_a_posts_id_on_each_comment_gets_advice_that_works(read):
+    table = as_csv([["id", "text"], ["p", LOUD], ["p", QUIET]])
+    with pytest.raises(InputError, match=r"--column conversation_id=NAME.*--column id=$"):
+        list(read("t.csv", table))
+    assert trees(read("t.csv", table, columns={"conversation_id": "id"})) == {"p": [(LOUD, None), (QUIET, None)]}
+    assert len(list(read("t.csv", table, columns={"id": ""}))) == 2
