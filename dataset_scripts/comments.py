@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..dialogues.dialogue import InputError
 from ..dialogues.dialogue_json import MAX_TURN_CHARACTERS
-from .cells import NO_PARENT, NO_VALUE, as_count, as_id, as_text, digest, is_rounded
+from .cells import NO_PARENT, NO_VALUE, as_count, as_id, as_sample, as_text, digest, is_rounded
 from .columns import plain
 from .markup import by_its_looks, from_html
 from .nesting import REPLY_LIKE, Finder, Kind, Node, is_empty_page
@@ -24,6 +24,8 @@ class _Above(NamedTuple):
     key: str = ""
     is_post: bool = False
     people: Mapping[str, str] = {}
+    topic: str = ""
+    kept: Mapping[str, str] = {}
 
 
 class CommentParser:
@@ -78,7 +80,12 @@ class CommentParser:
             paths = node.layout.paths
             self._summary.take("conversation_id", paths.get("conversation_id") or paths["id"])
             above = above._replace(conversation=conversation)
-        return above._replace(people=people or above.people)
+        topic, kept = as_sample(node.get("topic")), _kept(node)
+        if topic:
+            self._summary.take("topic", node.layout.paths["topic"])
+        for name in kept:
+            self._summary.take("keep", node.layout.kept[name])
+        return above._replace(people=people or above.people, topic=topic or above.topic, kept={**above.kept, **kept})
 
     def _comment(self, comment: Comment, node: Node, members: list[Node], above: _Above) -> Comment:
         self._summary.count(node.layout)
@@ -92,6 +99,7 @@ class CommentParser:
         if parent.lower() in NO_PARENT and above.key:
             parent = above.key
         author = as_text(node.get("author"), "author").strip()
+        kept = {**above.kept, **_kept(node)}
         comment = Comment(
             comment.place,
             comment.record,
@@ -102,10 +110,10 @@ class CommentParser:
             own or None,
             None if not author or author in DELETED else above.people.get(author, author),
             self._text(node, "text"),
-            as_text(node.get("topic"), "topic").strip(),
+            as_text(node.get("topic"), "topic").strip() or above.topic,
             self._note(node, "time"),
             self._note(node, "likes"),
-            _metadata(node),
+            json.dumps(kept) if kept else None,
         )
         if parent.lower() in NO_PARENT:
             comment = self._as_post(comment, node, members, above)
@@ -217,8 +225,8 @@ class CommentParser:
 
 def _below(comment: Comment, above: _Above) -> _Above:
     if comment.post > Post.MAYBE:
-        return _Above(comment.post_of, "", True, above.people)
-    return _Above(comment.conversation, comment.key, above.is_post, above.people)
+        return above._replace(conversation=comment.post_of, key="", is_post=True)
+    return above._replace(conversation=comment.conversation, key=comment.key)
 
 
 def _unprefixed(name: str) -> str:
@@ -259,11 +267,11 @@ def _is_export(node: Node, members: list[Node]) -> bool:
     return len(_conversations(members)) > 1 or any(member.kind in (Kind.POST, Kind.DIALOGUE) for member in members)
 
 
-def _metadata(node: Node) -> str | None:
+def _kept(node: Node) -> dict[str, str]:
     kept = {}
     for name, path in node.layout.kept.items():
         value = node.fields[path]
         parts = value if isinstance(value, list) else [value]
         if text := ", ".join(as_text(part, name).strip() for part in parts):
             kept[name] = text
-    return json.dumps(kept) if kept else None
+    return kept

@@ -193,3 +193,13 @@ def test_a_posts_id_on_each_comment_gets_advice_that_works(read):
         list(read("t.csv", table))
     assert trees(read("t.csv", table, columns={"conversation_id": "id"})) == {"p": [(LOUD, None), (QUIET, None)]}
     assert len(list(read("t.csv", table, columns={"id": ""}))) == 2
+
+
+@pytest.mark.parametrize(("name", "columns"), [("product", None), ("model", {"topic": "model"})])
+def test_an_object_around_reviews_gives_them_its_product_and_kept_columns(read, name, columns):
+    review = {"user": "ann", "text": LOUD, "replies": [{"user": "bo", "text": QUIET}]}
+    products = [{name: "Fan", "brand": "Orla", "reviews": [review]}, {name: "Lamp", "reviews": [{"text": "dim"}]}]
+    fan, lamp = read("t.json", json.dumps(products), keep="brand", columns=columns)
+    kept = {"brand": "Orla"}
+    assert [(turn.text, turn.metadata) for turn in fan.turns] == [("Fan", None), (LOUD, kept), (QUIET, kept)]
+    assert lamp.turns == [Turn("Lamp", topic=True), Turn("dim", reply_to=0)]
