@@ -25,14 +25,14 @@ NAMES = {
     "author": "author speaker user username author_name author_username user_username user_screen_name "
     "author_screen_name user_nickname user_login user_id creator_hash nickname by reviewer reviewer_name 用户昵称 "
     "用户名 昵称 作者 author_display_name screen_name owner_username from_name speaker_name commenter "
-    "author_id speaker_id reviewer_id 评论者 评论人 用户 用户id 用戶名 暱稱",
+    "author_id speaker_id reviewer_id 评论者 评论人 用户 用户id 用戶名 暱稱 account_username from",
     "topic": "product product_name product_title 商品名称 产品名称 商品 产品",
     "time": "created_at created_utc create_time created_time published_at publish_time timestamp datetime date time "
     "created creation_time created_date create_date post_date posted_at published pubdate ctime at ts "
     "review_date review_time unix_review_time 发布时间 评价时间 创建时间 时间 发布日期 日期 時間 updated_at",
     "likes": "likes like_count likes_count liked_count like num_likes likes_number digg_count upvotes votes "
     "vote_count voteup_count thumbs_up_count helpful_votes helpful_vote favorite_count public_metrics_like_count "
-    "comment_score 点赞数 点赞量 点赞 赞数 按讚數",
+    "comment_score 点赞数 点赞量 点赞 赞数 按讚數 favourites_count",
     "title": "post_title video_title story_title link_title thread_title submission_title note_title article_title "
     "topic_title 视频标题 帖子标题 笔记标题 文章标题",
     "post_text": "selftext post_text post_body post_content post_selftext submission_text story_text "

@@ -75,6 +75,8 @@ def flatten(value: dict[str, Any]) -> tuple[dict[str, Any], dict[str, list[Any]]
         for key, item in holder.items():
             if not isinstance(item, dict | list):
                 fields[prefix + key] = item
+            elif key == "text" and _is_in_pieces(item):
+                fields[prefix + key] = "".join(each if isinstance(each, str) else each["text"] for each in item)
             elif key in TYPED_LISTS:
                 pending += [(f"{key}.{each.get('type')}.", each, FIELD_DEPTH) for each in _typed(item, depth)]
             elif isinstance(item, dict) and plain(key) not in _REPLIES:
@@ -236,6 +238,14 @@ def _has_list_name(node: Node) -> bool:
 
 def _form(node: Node) -> tuple[Any, ...]:
     return node.kind, node.layout.paths.get("text"), node.layout.paths.get("id")
+
+
+def _is_in_pieces(item: Any) -> bool:
+    """Whether a text is a list of its plain and its marked parts: `["So ", {"type": "bold", "text": "loud"}]`."""
+    if not isinstance(item, list):
+        return False
+    marked = [each for each in item if not isinstance(each, str)]
+    return bool(marked) and all(isinstance(each, dict) and isinstance(each.get("text"), str) for each in marked)
 
 
 def _typed(item: Any, depth: int) -> list[dict[str, Any]]:

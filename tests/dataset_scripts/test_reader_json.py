@@ -227,3 +227,10 @@ def test_quads_are_not_taken_for_comments(read):
         list(read("quads.jsonl", as_lines([{"id": "d", "quads": [quad]}])))
     page = json.dumps({"quotes": [ASKED]})
     assert trees(read("q.json", page, columns={"text": "quotes.body"})) == {"a": [(ASKED["body"], None)]}
+
+
+def test_a_text_in_pieces_is_one_comment(read):
+    pieces = ["The fan is ", {"type": "bold", "text": "very"}, " loud"]
+    message = {"id": 1, "from": "ann", "text": pieces, "text_entities": [{"type": "plain", "text": "The fan is "}]}
+    (dialogue,) = read("t.json", json.dumps({"id": 7, "messages": [message]}))
+    assert [(turn.speaker, turn.text) for turn in dialogue.turns] == [("ann", "The fan is very loud")]
