@@ -51,6 +51,8 @@ def survey(records: list[dict[str, Any]], columns: Columns, notes: list[str]) ->
         columns = _with_text(columns, lists, nodes)
         nodes = _sample(records, columns)
     comments = [node for node in nodes if node.kind is Kind.COMMENT]
+    if "time" not in columns.chosen and (name := _unknown_time(comments)):
+        notes.append(f"if {name!r} holds each comment's time, add {column_option('time', name)}")
     learned = find_links(comments, columns, notes) | _shared_title(comments)
     return replace(columns, learned={**columns.learned, **learned})
 
@@ -161,6 +163,17 @@ def _holds_prose(values: list[str]) -> bool:
     filled = list(filter(None, values))
     prose = [value for value in filled if is_prose(value)]
     return bool(prose) and 3 * len(prose) >= len(filled) and not readings(prose[0])
+
+
+def _unknown_time(nodes: list[Node]) -> str | None:
+    """A column of dates, where no name gives the time. It may as well hold birthdays, so it is only pointed out."""
+    if not nodes or any("time" in node.layout.paths for node in nodes):
+        return None
+    for name, value in nodes[0].fields.items():
+        text = as_sample(value)
+        if name not in nodes[0].layout.paths.values() and not text.replace(".", "", 1).isdecimal() and readings(text):
+            return name
+    return None
 
 
 def _shared_title(nodes: list[Node]) -> dict[str, str]:

@@ -15,7 +15,9 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:.*)?")
 _NUMERIC = re.compile(r"(\d{1,4})([-/.年]) ?(\d{1,2})[-/.月] ?(\d{1,4})(?!\d)[日号]?(.*)")
 _CLOCK = re.compile(r"\d:\d\d")
 _LEAD = re.compile(r"(?i)^(reviewed|posted|published|edited)\b.*?\bon |^(发布于|发表于|编辑于) ?")
+_PLACE = re.compile(r"(?<=[\d日])[ ·]+(来自|IP属地|(?!.[午上晨晚])[\u4e00-\u9fff]{2,}$).*")  # where it was written
 _CHINESE_HALF_DAY = re.compile(r"(上午|下午) ?(\d[\d:]*)")
+_YEARS = range(1971, 2100)  # programs write 0001-01-01, 1970-01-01 or 9999-12-31 for an unknown time
 _EXCEL_DAYS = range(36_526, 55_000)  # 2000 to 2050, counted as spreadsheets do
 _UNIX_SECONDS = range(600_000_000, 4_000_000_000)  # 1989 to 2096
 
@@ -29,12 +31,15 @@ def readings(text: str) -> dict[str, str]:
         >>> readings("1/3/2025")
         {'dmy': '2025-03-01', 'mdy': '2025-01-03'}
     """
-    if len(text) > 100:
-        return {}
+    found = _possible_times(text) if len(text) <= 100 else {}
+    return {order: time for order, time in found.items() if int(time[:4]) in _YEARS}
+
+
+def _possible_times(text: str) -> dict[str, str]:
     if _ISO.fullmatch(text):
         with suppress(ValueError):
             return {"": _iso(datetime.fromisoformat(text), len(text) > 10)}
-    text = _LEAD.sub("", unicodedata.normalize("NFKC", text).strip())
+    text = _PLACE.sub("", _LEAD.sub("", unicodedata.normalize("NFKC", text).strip()))
     if found := _NUMERIC.fullmatch(text):
         return _numeric_date(*found.groups())
     time = _number(text) if re.fullmatch(r"\d+(\.\d+)?", text) else _in_words(text)
@@ -67,9 +72,10 @@ class TimeColumn:
         if not stored or not stored.startswith(_UNSURE):
             return stored
         found = readings(stored[1:])
-        if self._given in found:
+        orders = self._orders or found.keys()
+        if self._given in orders:
             return found[self._given]
-        times = {found[order] for order in self._orders or found}
+        times = {found[order] for order in orders}
         if len(times) == 1:
             return times.pop()
         self.ambiguous += 1
@@ -133,7 +139,7 @@ def _in_words(text: str) -> str | None:
         with warnings.catch_warnings(action="ignore"):  # about zones such as CST, which name no one offset
             # A part that the text lacks comes from the default, and so differs between the two.
             one, other = (parser.parse(text, default=datetime(year, year % 10, year % 10)) for year in (2001, 2003))
-        if one.date() != other.date() or one.year < 1970:
+        if one.date() != other.date():
             return None
         return _iso(one, bool(_CLOCK.search(text)))
     except (ValueError, ArithmeticError):

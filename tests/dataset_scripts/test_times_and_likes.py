@@ -13,12 +13,14 @@ from dmca.dialogues.dialogue import InputError
 
 FORMS = {
     "2025-01-03": "2025-01-03|2025/1/3|2025.01.03|2025年1月3日|20250103|45660|3.1.2025|Jan 3, 2025|"
-    "3 January 2025|03-Jan-25|Reviewed in the United States on January 3, 2025|２０２５－０１－０３",
+    "3 January 2025|03-Jan-25|Reviewed in the United States on January 3, 2025|２０２５－０１－０３|"
+    "2025-01-03 北京|2025-01-03·广东",
     "2025-01-03T18:00:00": "2025-01-03 18:00|2025/1/3 18:00:00|2025年1月3日 下午6:00|2025年01月03日 18时00分|45660.75|"
-    "20250103180000|Friday, January 3, 2025 6:00 PM|2025-01-03T18:00:00.123",
+    "20250103180000|Friday, January 3, 2025 6:00 PM|2025-01-03T18:00:00.123|2025年01月03日 18:00 来自北京",
     "2025-01-03T18:00:00+00:00": "1735927200|1735927200.0|1735927200123|2025-01-03T18:00:00Z|2025-01-03 18:00:00 UTC",
     "2025-01-03T18:00:00+08:00": "Fri Jan 03 18:00:00 +0800 2025|2025-01-03 18:00:00 GMT+8",
-    None: "2 days ago|3天前|Jan 3|01-03|10:05|2025|2025-13-01|May|12|1e400|0000-00-00 00:00:00",
+    None: "2 days ago|3天前|Jan 3|01-03|10:05|2025|2025-13-01|May|12|1e400|0000-00-00 00:00:00|"
+    "0001-01-01T00:00:00|1970-01-01 08:00:00|9999-12-31|1900/1/1",
 }
 
 
@@ -37,6 +39,7 @@ def test_a_date_in_any_form(text, time):
         (["25-01-02"], None, [None]),
         (["25-01-02"], "ymd", ["2025-01-02"]),
         (["1/2/2025"], "dmy", ["2025-02-01"]),
+        (["1/2/2025", "13/1/2025"], "mdy", ["2025-02-01", "2025-01-13"]),
     ],
 )
 def test_the_order_of_a_date_comes_from_its_column_or_is_asked_for(read, cells, order, times):
@@ -69,6 +72,16 @@ def test_an_unreadable_time_or_count_is_named_and_the_comment_kept(read):
     dialogues = read("t.xlsx", as_xlsx(rows))
     assert [(d.turns[0].time, d.turns[0].likes) for d in dialogues] == [("2025-01-03T09:00:00", 12000), (None, None)]
     assert notes(dialogues).endswith("values of 'date' that are not whole dates are left out (1, such as '昨天')")
+
+
+def test_dates_under_an_unknown_name_are_pointed_out(read):
+    table = "Written on,number,text\n2025-01-03,45660,a\n"
+    dialogues = read("t.csv", table)
+    assert [dialogue.turns[0].time for dialogue in dialogues] == [None]
+    assert notes(dialogues).endswith('add --column "time=Written on"')
+    for choice, time in ("Written on", "2025-01-03"), ("", None):
+        dialogues = read("t.csv", table, columns={"time": choice})
+        assert [dialogue.turns[0].time for dialogue in dialogues] == [time] and not notes(dialogues)
 
 
 def test_stars_are_not_likes(read):
