@@ -1,5 +1,6 @@
 """xlsx and Parquet files, one row at a time."""
 
+import re
 import warnings
 import zlib
 from collections.abc import Iterator
@@ -10,9 +11,13 @@ from typing import Any
 from zipfile import BadZipFile
 
 from ..dialogues.dialogue import InputError
+from .cells import is_filled
 from .columns import Columns
 from .headers import HEADER_ROWS, Header, check_header, find_header, named_rows
 from .records import BadRecord, Record, Table
+
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
+_BLOCK = 1 << 20
 
 
 def xlsx_tables(path: Path, columns: Columns) -> Iterator[Table]:
@@ -105,8 +110,9 @@ def _sheets(path: Path) -> Iterator[tuple[str, Iterator[list[Any]]]]:
         for sheet in sheets:
             sheet.reset_dimensions()  # some writers state too small a size
         try:
-            for results, typed in zip(*(sheet.iter_rows(values_only=True) for sheet in sheets), strict=True):
-                yield list(map(value, results, typed))
+            both = zip(*(sheet.iter_rows(values_only=True) for sheet in sheets), strict=True)
+            cells = (list(map(value, results, typed)) for results, typed in both)
+            yield from _filled_down(cells, _merged_cells(sheets[0]))
         except damage:
             raise damaged from None
 
@@ -121,3 +127,31 @@ def _sheets(path: Path) -> Iterator[tuple[str, Iterator[list[Any]]]]:
         for results, typed in zip(*(book.worksheets for book in books), strict=True):
             if results.sheet_state == "visible":
                 yield results.title, rows(results, typed)
+
+
+def _merged_cells(sheet: Any) -> dict[tuple[int, int], int]:
+    """The last row of each merged cell, by its first row and column. openpyxl gives them only for a sheet in memory."""
+    from openpyxl.utils import column_index_from_string
+
+    merged, text = {}, b""
+    with sheet._get_source() as source:
+        while block := source.read(_BLOCK):
+            text = text[-100:] + block  # a tag may lie across two blocks
+            for letters, first, last in _MERGED.findall(text):
+                merged[int(first), column_index_from_string(letters.decode())] = int(last)
+    return merged
+
+
+def _filled_down(rows: Iterator[list[Any]], merged: dict[tuple[int, int], int]) -> Iterator[list[Any]]:
+    """The rows, with a cell that is merged over several, such as a product beside its reviews, in each of them."""
+    above: dict[int, tuple[int, Any]] = {}  # by column: the last row of a merged cell, and its value
+    for number, cells in enumerate(rows, 1):
+        if any(map(is_filled, cells)):
+            for column, (last, value) in above.items():
+                if number <= last:
+                    cells += [None] * (column - len(cells))
+                    cells[column - 1] = value
+        for column, value in enumerate(cells, 1):
+            if (number, column) in merged:
+                above[column] = merged[number, column], value
+        yield cells

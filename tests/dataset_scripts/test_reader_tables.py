@@ -7,6 +7,7 @@ import json
 import lzma
 from pathlib import Path
 
+import openpyxl
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -220,3 +221,14 @@ def test_a_comment_over_the_limit_does_not_cost_its_thread(read, monkeypatch):
     errors = []
     assert trees(read("l.csv", "post_id,text\np,a\np,too long\n", on_error=errors.append)) == {"p": [("a", None)]}
     assert "line 3: its text has 8 characters; the limit is 5" in str(*errors)
+
+
+def test_a_merged_cell_counts_for_each_of_its_rows(tmp_path):
+    book = openpyxl.Workbook()
+    sheet = book.create_sheet()
+    for row in ["text", "product"], ["loud", "Fan"], ["weak"], [], ["dim", "Lamp"], ["fine"]:
+        sheet.append(row)
+    sheet.merge_cells("B2:B4")
+    book.save(tmp_path / "t.xlsx")
+    found = [[turn.text for turn in dialogue.turns] for dialogue in read_dialogues(tmp_path / "t.xlsx")]
+    assert found == [["Fan", "loud"], ["Fan", "weak"], ["Lamp", "dim"], ["fine"]]
