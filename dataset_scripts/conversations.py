@@ -143,6 +143,11 @@ class ConversationStore:
                 name = self._tree_name(next(row for row in rows if row["above"] is None))
             yield Conversation(name, rows, post)
 
+    def tables_of_posts(self) -> list[int]:
+        """After `conversations`: the tables whose rows the comments of another showed to be posts."""
+        query = f"SELECT DISTINCT source FROM comments WHERE post > {Post.MAYBE} AND shape != ''"
+        return [row["source"] for row in self._db.execute(query)]
+
     def is_new(self, digest: str) -> bool:
         return bool(self._db.execute("INSERT OR IGNORE INTO contents VALUES (?)", (digest,)).rowcount)
 

@@ -19,6 +19,7 @@ class TableSummary:
         rows: the comments and posts found in it.
         columns: the names taken for each role. JSON can have several.
         names: all the names met.
+        heading: the name of a title that is read only if its rows turn out to be posts.
         notes: what was passed over or left in doubt.
     """
 
@@ -32,6 +33,7 @@ class TableSummary:
     columns: dict[str, list[str]] = field(default_factory=dict)
     names: dict[str, None] = field(default_factory=dict)
     sites: dict[str, None] = field(default_factory=dict)
+    heading: str = ""
     had_text: bool = False
     had_markup: bool = False
     _doubts: Counter[str] = field(default_factory=Counter, repr=False)
@@ -58,7 +60,9 @@ class TableSummary:
         if layout.site.name:
             self.sites[layout.site.name] = None
         for role, name in layout.paths.items():
-            if role != "heading":
+            if role == "heading":
+                self.heading = name
+            else:
                 self.take(role, name)
         for name in layout.kept:
             self.take("keep", layout.kept[name])

@@ -152,6 +152,10 @@ class _Pass:
         if read and not any(table.had_text for table in read):
             read[0].notes.append("no comment has a text; if another column holds it, add --column text=NAME")
         yield from self._conversations()
+        for number in self._store.tables_of_posts():
+            table = self._summary.tables[number]
+            if table.heading:
+                table.take("title", table.heading)
         for table, times in zip(self._summary.tables, self._times, strict=True):
             if times.ambiguous:
                 what = "add --date-order dmy, mdy or ymd: dates that can be read in several orders are left out"

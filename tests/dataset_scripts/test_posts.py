@@ -203,3 +203,10 @@ def test_an_object_around_reviews_gives_them_its_product_and_kept_columns(read, 
     kept = {"brand": "Orla"}
     assert [(turn.text, turn.metadata) for turn in fan.turns] == [("Fan", None), (LOUD, kept), (QUIET, kept)]
     assert lamp.turns == [Turn("Lamp", topic=True), Turn("dim", reply_to=0)]
+
+
+def test_the_title_of_a_table_of_posts_is_named_as_read(save):
+    posts = as_csv([["id", "title", "body"], [1, "Fan", "New"], [2, "Lamp", "Old"]])
+    dialogues = read_dialogues(save({"posts.csv": posts, "comments.csv": as_csv(comments())}))
+    assert trees(dialogues) == JOINED
+    assert dialogues.summary.lines(unused=True)[0].endswith("text=body, id=id, title=title")
