@@ -77,7 +77,7 @@ function quote(row) {
   const opinion = el("mark", `opinion ${quad.sentiment}`, textOf(thread, quad.opinion));
   const hash = commentsAddress({ thread: thread.index, turn: quad.opinion.turn });
   const source = [turn.likes && amount(turn.likes, "like"), turn.day && dateName(turn.day)].filter(Boolean);
-  const text = el("bdi", "", before, opinion, after);
+  const text = el("bdi", "", before.replace(/^…[a-z']*\s*/i, "…"), opinion, after.replace(/\s*[a-z']*…$/i, "…"));
   return link("quote", hash, text, source.length > 0 && el("span", "note", source.join(" · ")));
 }
 

@@ -41,14 +41,16 @@ function bestLiked({ products, hasShares }) {
   const ranked = watched.filter((product) => product.sum.judges >= FEWEST_JUDGES);
   if (!hasShares || ranked.length < 2) return null;
   ranked.sort((a, b) => b.sum.share - a.sum.share);
-  const [best, worst] = [ranked[0], ranked.at(-1)];
+  const best = ranked[0];
+  const clearlyBelow = ranked.findLast((product) => product.sum.high < best.sum.low);
+  const worst = clearlyBelow ?? ranked.at(-1);
   const values = {
     best: typed(best.key),
     worst: typed(worst.key),
     share: shareLink({ product: best.key }, best.sum),
     lowest: shareLink({ product: worst.key }, worst.sum),
   };
-  if (best.sum.low <= worst.sum.high) return finding("", "bestLiked", words("tooClose"), say("tooCloseDetail", values));
+  if (!clearlyBelow) return finding("", "bestLiked", words("tooClose"), say("tooCloseDetail", values));
   return finding("pos", "bestLiked", productLink(best.key), say("bestDetail", values));
 }
 
@@ -78,7 +80,9 @@ function mainDuel({ duels }) {
     countLink("", { product, rival }, amount(rows.length, "time")),
   );
   const [leader, other] = duel;
-  const phrase = leader.rows.length > other.rows.length ? "leads" : "level";
+  const judges = new Set([...leader.rows, ...other.rows].map((row) => row.person)).size;
+  const [low] = wilsonInterval(leader.rows.length / (leader.rows.length + other.rows.length), judges);
+  const phrase = low > 0.5 ? "leads" : "noClearLead";
   const headline = say(phrase, { winner: typed(leader.product), loser: typed(other.product) });
   const theme = largest(leader.rows, "theme")[0].key;
   const detail = say(theme === OVERALL ? "leadsOverall" : "leadsDetail", {

@@ -103,7 +103,7 @@ const PHRASES = {
   topPraise: ["Top reason for praise", "好评的首要原因"],
   topPraiseDetail: ["{people} praised it; {others} complained of it.", "{people}给出好评，{others}提出抱怨。"],
   leads: ["{winner} leads {loser}", "{winner} 领先 {loser}"],
-  level: ["{winner} is level with {loser}", "{winner} 与 {loser} 持平"],
+  noClearLead: ["{winner} has no clear lead over {loser}", "{winner} 未明显领先 {loser}"],
   leadsDetail: [
     "It won {wins}, most on {theme}, and lost {losses}.",
     "胜出 {wins}（{theme}方面最多），落败 {losses}。",

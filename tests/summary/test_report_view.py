@@ -38,7 +38,7 @@ def test_the_report_opens_on_findings_in_words(report):
         "Biggest change": ("Orla is liked less", "100% positive before Aug 2025, and 0% from then on."),
         "Top reason for complaint": ("Orla: battery", "22 people complained of it; 1 person praised it."),
         "Top reason for praise": ("Orla: screen", "20 people praised it."),
-        "Head to head": ("Tessel leads Orla", "It won 3 times, most on price, and lost 0 times."),
+        "Head to head": ("Tessel has no clear lead over Orla", "It won 3 times, most on price, and lost 0 times."),
     }
     assert texts(page, "#complaint h3") == ["Orlabattery"]  # losing on price is no complaint
 
@@ -49,6 +49,25 @@ def test_a_gap_that_chance_could_give_is_not_claimed(report):
     orla += many(5, "Orla", "pos", **late) + many(7, "Orla", "neg", **late)
     found = findings(report(orla + many(8, "Tessel", "pos") + many(4, "Tessel", "neg") + many(9, "Nimbus", "pos")))
     assert found["Best liked"][0] == "Too close to call" and "Biggest change" not in found
+
+
+@pytest.mark.parametrize(("wins", "verdict"), [(5, "has no clear lead over"), (12, "leads")])
+def test_a_lead_is_claimed_only_beyond_chance(report, wins, verdict):
+    page = report(many(wins, "Tessel", "pos", over=["Orla"]) + many(2, "Orla", "pos", over=["Tessel"]))
+    assert findings(page)["Head to head"][0] == f"Tessel {verdict} Orla"
+
+
+def test_a_small_product_at_the_bottom_hides_no_clear_gap(report):
+    dialogues = many(30, "Orla", "pos") + many(15, "Orla", "neg") + many(25, "Tessel", "pos")
+    dialogues += many(50, "Tessel", "neg") + many(3, "Nimbus", "pos") + many(7, "Nimbus", "neg")
+    expected = ("Orla", "67% of its opinions are positive, against 33% for Tessel.")
+    assert findings(report(dialogues))["Best liked"] == expected
+
+
+def test_a_quote_is_cut_between_words(report):
+    turns = [{"text": "unquestionably " * 20 + "Orla is loud" + " unquestionably" * 20}]
+    page = report([{"turns": turns, "quads": [quad(span(turns, 0, "Orla"), None, span(turns, 0, "loud"), "neg")]}])
+    assert re.fullmatch("…(unquestionably )+Orla is loud( unquestionably)+…", page.inner_text("#complaint .quote"))
 
 
 def test_a_rarely_named_product_is_not_singled_out(report):
