@@ -73,11 +73,14 @@ function barLegend() {
 /** The words around a row's opinion, which lead to its conversation. */
 function quote(row) {
   const { thread, turn, quad } = row;
-  const [before, after] = surroundings(turn, quad.opinion, QUOTE_REACH[about.language]);
+  const reach = QUOTE_REACH[about.language];
+  let [before, after] = surroundings(turn, quad.opinion, reach);
+  if (before.length > reach) before = before.replace(/^…[a-z']*\s*/i, "…"); // a cut leaves no half of a word
+  if (after.length > reach) after = after.replace(/\s*[a-z']*…$/i, "…");
   const opinion = el("mark", `opinion ${quad.sentiment}`, textOf(thread, quad.opinion));
   const hash = commentsAddress({ thread: thread.index, turn: quad.opinion.turn });
   const source = [turn.likes && amount(turn.likes, "like"), turn.day && dateName(turn.day)].filter(Boolean);
-  const text = el("bdi", "", before.replace(/^…[a-z']*\s*/i, "…"), opinion, after.replace(/\s*[a-z']*…$/i, "…"));
+  const text = el("bdi", "", before, opinion, after);
   return link("quote", hash, text, source.length > 0 && el("span", "note", source.join(" · ")));
 }
 
