@@ -9,6 +9,7 @@ from typing import TextIO
 from ..dataset_scripts.json_files import json_records
 from ..dataset_scripts.reader import read_dialogues
 from ..dataset_scripts.records import Record
+from ..dataset_scripts.sources import TABLE_SUFFIXES
 from ..dataset_scripts.text_files import content_suffix
 from ..dialogues.dialogue import Dialogue, InputError
 from ..summary.counting import check_complete
@@ -17,8 +18,6 @@ from ..summary.names import load_names
 from ..summary.report import report_pieces
 from ..summary.tables import check_suffix, summarize, summary_bytes
 from .outputs import check_paths
-
-_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 
 def run(args: Namespace) -> int:
@@ -76,10 +75,10 @@ class SummaryJob:
 
 def _check_input(path: Path) -> None:
     """Refuse the other files that `extract` reads and writes, saying how to get one that will do."""
-    if content_suffix(path) in _TABLES:
+    if content_suffix(path) in TABLE_SUFFIXES:
         raise InputError(
-            f"{path}: summarize reads dialogues with their quads, as `dmca extract --include-dialogue` writes them; "
-            "for a table of comments, use `dmca extract --summary`"
+            f"{path}: summarize reads JSON dialogues with their quads, as `dmca extract --include-dialogue` writes "
+            "them; for a table of comments, use `dmca extract --summary`"
         )
     try:
         first = next(json_records(path), None)

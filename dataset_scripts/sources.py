@@ -17,6 +17,7 @@ _JSON = (".json", ".jsonl", ".ndjson")
 _CSV = (".csv", ".tsv")
 _XLSX = (".xlsx", ".xlsm")
 _PARQUET = (".parquet", ".pq")
+TABLE_SUFFIXES = (*_CSV, *_XLSX, *_PARQUET)
 _UNSUPPORTED = {
     **dict.fromkeys((".zip", ".7z", ".rar", ".tar", ".tgz"), "it is an archive; unpack it, and give the folder"),
     **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), "this kind of workbook cannot be read; save it as .xlsx"),
@@ -53,7 +54,7 @@ def find_sources(paths: Iterable[Path]) -> list[Source]:
 
 def is_read_in_folders(path: Path) -> bool:
     """Whether a file of this name is read when its folder is. `~$` starts the lock file of an open workbook."""
-    is_known = content_suffix(path) in (*_JSON, *_CSV, *_XLSX, *_PARQUET) or path.suffix.lower() in COMPRESSED
+    is_known = content_suffix(path) in (*_JSON, *TABLE_SUFFIXES) or path.suffix.lower() in COMPRESSED
     return is_known and not path.name.startswith((".", "~$"))
 
 

@@ -61,6 +61,13 @@ def test_bad_input_is_named_and_nothing_is_written(folder, capsys, content, caus
     assert cause in capsys.readouterr().err and not (folder / "s.xlsx").exists()
 
 
+@pytest.mark.parametrize("name", ["comments.csv", "comments.xlsm", "comments.pq"])
+def test_a_table_is_sent_to_extract(folder, capsys, name):
+    (folder / name).write_bytes(b"PK\xff")
+    assert main(["summarize", name]) == 1
+    assert "use `dmca extract --summary`" in capsys.readouterr().err
+
+
 def test_python_reads_the_same_file_with_its_scores():
     opinions = dmca.summarize(dmca.read_dialogues("in.jsonl")).opinions
     assert opinions[["product", "score"]].to_numpy().tolist() == [["K2", 0.75], ["X9", 0.75]]
