@@ -73,7 +73,7 @@ class TimeColumn:
             return stored
         found = readings(stored[1:])
         orders = self._orders or found.keys()
-        if self._given in orders:
+        if self._given and self._given in orders:
             return found[self._given]
         times = {found[order] for order in orders}
         if len(times) == 1:
