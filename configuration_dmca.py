@@ -25,6 +25,18 @@ def first_position(config: PreTrainedConfig) -> int:
     return config.pad_token_id + 1 if config.model_type in _ROBERTAS else 0
 
 
+def check_choice(name: str, value: Any, allowed: tuple[str, ...]) -> None:
+    """Raise ValueError unless the `value` of the option `name` is one of those `allowed`."""
+    if value not in allowed:
+        raise ValueError(f"{name} must be one of {allowed}, not {value!r}")
+
+
+def check_share(name: str, value: float) -> None:
+    """Raise ValueError unless the `value` of the option `name` is between 0 and 1."""
+    if not 0 <= value <= 1:
+        raise ValueError(f"{name} must be between 0 and 1, not {value!r}")
+
+
 def _check_encoder(config: PreTrainedConfig, windows: str) -> None:
     kind = config.model_type
     is_causal = kind in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES and kind not in MODEL_FOR_MASKED_LM_MAPPING_NAMES
@@ -58,7 +70,7 @@ class DMCAConfig(PreTrainedConfig):
         scorer_size: the width of the scorer's and the linker's span states.
         head_dropout: dropout on word states and within the head.
         threshold: the lowest score that is reported by default. Until it is tuned, 0 for the grids and else 0.3.
-        calibration: slope and intercept on a score's logit, for complete quads and then for those without an aspect.
+        calibration: slope and intercept on a score's logit, for quads with an aspect and then for those without.
         int8: unless a dtype is asked for, run in int8 on a CPU with VNNI. For a model that loses no accuracy by it.
         base_encoder: in a delta checkpoint, the encoder that the delta is added to.
         base_revision: in a delta checkpoint, that encoder's commit on the Hub.
@@ -98,20 +110,32 @@ class DMCAConfig(PreTrainedConfig):
         self.format_version = FORMAT_VERSION
         if kwargs.pop("quad_scorer", False):  # how format 1 names its head
             self.head = "scorer"
-        for name, allowed in ("windows", SCALES), ("head", HEADS), ("aggregation", AGGREGATIONS):
-            if getattr(self, name) not in allowed:
-                raise ValueError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}")
-        if self.head == "grids" and self.windows == "tree":
-            raise ValueError(GRIDS_NEED_WINDOWS)
         encoder = self.encoder_config or {"model_type": "bert"}
         fields = encoder if isinstance(encoder, dict) else encoder.to_dict()
         # The encoder's own name may be a local path, which must not be saved.
         self.encoder_config = AutoConfig.for_model(**{k: v for k, v in fields.items() if k != "_name_or_path"})
-        _check_encoder(self.encoder_config, self.windows)
+        self.settle()
+        super().__post_init__(**kwargs)
+
+    def settle(self) -> None:
+        """Fill in the fields whose defaults depend on others, and raise ValueError for a value that cannot be used.
+
+        Loading calls it again, since transformers sets the fields that a caller replaces without checking them.
+        """
         if self.threshold is None:
             self.threshold = 0.0 if self.head == "grids" else 0.3
         if self.ancestor_bias is None:
             self.ancestor_bias = self.windows == "tree"
         self.themes = list(self.themes)
         self.class_weights, self.calibration = list(self.class_weights), list(self.calibration)
-        super().__post_init__(**kwargs)
+
+        check_choice("windows", self.windows, SCALES)
+        check_choice("head", self.head, HEADS)
+        check_choice("aggregation", self.aggregation, AGGREGATIONS)
+        check_share("threshold", self.threshold)
+        for name, length in ("class_weights", 3), ("calibration", 4):
+            if len(getattr(self, name)) != length:
+                raise ValueError(f"{name} must be {length} numbers, not {getattr(self, name)!r}")
+        if self.head == "grids" and self.windows == "tree":
+            raise ValueError(GRIDS_NEED_WINDOWS)
+        _check_encoder(self.encoder_config, self.windows)

@@ -10,7 +10,7 @@ from transformers import AutoModel, Pipeline
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from .checkpoints.remote_code import PIPELINES, TASK
-from .configuration_dmca import SCALES, DMCAConfig
+from .configuration_dmca import SCALES, DMCAConfig, check_choice, check_share
 from .dialogues.dialogue import Annotation, Dialogue, Span
 from .dialogues.dialogue_json import quads_json
 from .dialogues.pipeline_inputs import is_single, many_dialogues, one_dialogue
@@ -57,10 +57,8 @@ class DialogueQuadExtractionPipeline(Pipeline):
             if name not in _OPTIONS:
                 raise TypeError(f"the pipeline has no option {name!r}; its own are {', '.join(_OPTIONS)}")
         chosen = {name: value for name, value in options.items() if value is not None}
-        if chosen.get("windows", "all") not in SCALES:
-            raise ValueError(f"windows must be one of {SCALES}, not {chosen['windows']!r}")
-        if not 0 <= chosen.get("threshold", 0) <= 1:
-            raise ValueError(f"threshold must be between 0 and 1, not {chosen['threshold']!r}")
+        check_choice("windows", chosen.get("windows", "all"), SCALES)
+        check_share("threshold", chosen.get("threshold", 0))
         if chosen.get("unnamed", True) not in (True, False):
             raise ValueError(f"unnamed must be True or False, not {chosen['unnamed']!r}")
         if chosen.get("batch_tokens", 1) < 1:

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from huggingface_hub import constants
 from torch import Tensor
-from transformers import AutoModel, PreTrainedConfig
+from transformers import AutoConfig, AutoModel, PreTrainedConfig
 from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, WEIGHTS_INDEX_NAME, WEIGHTS_NAME, logging
 
 from .origin import Origin
@@ -20,6 +20,17 @@ from .origin import Origin
 _WEIGHT_FILES = (SAFE_WEIGHTS_NAME, SAFE_WEIGHTS_INDEX_NAME, WEIGHTS_NAME, WEIGHTS_INDEX_NAME)  # as transformers tries
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 _SLOW_TO_READ = 10_000_000  # bytes; the digest of a smaller file is not worth remembering
+
+
+def load_base_config(base: Origin, changes: Mapping[str, Any]) -> PreTrainedConfig:
+    """The configuration of a bare encoder, with `changes` to its fields. A field that it lacks raises TypeError."""
+    config = AutoConfig.from_pretrained(base.name, **base.options | dict(changes))
+    for name in changes:
+        if not hasattr(config, name):  # transformers drops it
+            raise TypeError(f"encoder_options: the config of a {config.model_type!r} encoder has no field {name!r}")
+    if getattr(config, "layer_types", None):  # as in ModernBERT: one for each layer that is kept
+        config.layer_types = config.layer_types[: config.num_hidden_layers]
+    return config
 
 
 def load_base(base: Origin, config: PreTrainedConfig, digests: Mapping[str, str] | None = None) -> dict[str, Tensor]:

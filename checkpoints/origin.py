@@ -56,6 +56,8 @@ class Origin:
 
     def optional_file(self, name: str) -> Path | None:
         """As `file`, but None for a file that does not exist, or is not cached while the Hub is out of reach."""
+        if Path(self.name).is_absolute() and not Path(self.name).is_dir():  # removed since; it would pass for a Hub id
+            return None
         path = cached_file(
             self.name,
             name,

@@ -1,6 +1,7 @@
 """Loading, saving and uploading a DMCA model."""
 
 import copy
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -10,11 +11,11 @@ from typing import Any, Self
 import torch
 from huggingface_hub import CommitInfo
 from torch import Tensor
-from transformers import AutoConfig, PreTrainedModel
+from transformers import PreTrainedModel
 from transformers.integrations.accelerate import check_and_set_device_map
 from transformers.utils import CONFIG_NAME, PROCESSOR_NAME, logging
 
-from ..checkpoints.base_encoder import load_base
+from ..checkpoints.base_encoder import load_base, load_base_config
 from ..checkpoints.delta import load_delta
 from ..checkpoints.hub_folder import CARD_NAME, save_folder
 from ..checkpoints.origin import Origin, hub_options
@@ -26,7 +27,11 @@ from .encoder.quantization import dequantize, quantize
 
 logger = logging.get_logger(__name__)
 _ALIGNMENT = 64  # bytes
+_CONFIG_FIELDS = tuple(each.name for each in fields(DMCAConfig))
+_CONFIG_OPTIONS = (*_CONFIG_FIELDS, "quad_scorer", "attn_implementation")
 _SAVE_OPTIONS = ("state_dict", "max_shard_size", "variant", "save_original_format")
+_UPLOAD_OPTIONS = tuple(each.name for each in fields(Upload))
+_RETIRED_OPTIONS = ("safe_serialization", "save_function")  # of transformers 4, and in many training scripts
 
 
 class DMCAPreTrainedModel(PreTrainedModel):
@@ -55,16 +60,18 @@ class DMCAPreTrainedModel(PreTrainedModel):
         Args:
             encoder: its folder or Hub id.
             encoder_options: changes to its config, such as `num_hidden_layers`.
-            options: those of `DMCAConfig`; and `token`, `revision` and the like, to fetch the encoder.
+            options: those of `DMCAConfig`; and `token`, `revision` and the like, to fetch the encoder. `dtype` is by
+                default float32, which training needs.
         """
         base = Origin.pinned(encoder, options)
+        dtype = _take_dtype(options)
         config_options = {name: value for name, value in options.items() if name not in hub_options(options)}
-        encoder_config = AutoConfig.from_pretrained(base.name, **base.options | (encoder_options or {}))
-        if getattr(encoder_config, "layer_types", None):  # as in ModernBERT: one for each layer that is kept
-            encoder_config.layer_types = encoder_config.layer_types[: encoder_config.num_hidden_layers]
-        model = cls(DMCAConfig(encoder_config=encoder_config, **config_options))
+        for name in config_options:
+            if name not in _CONFIG_OPTIONS:  # a config would store it, and nothing would read it
+                raise TypeError(f"from_encoder has no option {name!r}, and DMCAConfig has no such field")
+        model = cls(DMCAConfig(encoder_config=load_base_config(base, encoder_options or {}), **config_options))
         model.encoder.float().load_state_dict(load_base(base, model.config.encoder_config))
-        return model
+        return model if is_automatic(dtype) else model.set_dtype(dtype)
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
@@ -182,7 +189,7 @@ class DMCAPreTrainedModel(PreTrainedModel):
             is_main_process: whether this process writes. Of several in one run, only the first does.
             processor: by default the model's own, which a model made by `from_encoder` has only after training.
             push_to_hub: also upload those files, to `repo_id` or else to a repository of the folder's name.
-            options: those of `PreTrainedModel.save_pretrained`, and those of `push_to_hub`.
+            options: `state_dict`, `max_shard_size`, `variant` and `save_original_format`, and those of `push_to_hub`.
         """
         if self._hf_peft_config_loaded:  # by `load_adapter` or `add_adapter`; transformers saves the adapter alone
             super().save_pretrained(save_directory, is_main_process, push_to_hub=push_to_hub, **options)
@@ -190,12 +197,13 @@ class DMCAPreTrainedModel(PreTrainedModel):
         if not self.should_save_on_this_rank(is_main_process):
             return
         folder = Path(save_directory)
-        saving = {name: options.pop(name) for name in _SAVE_OPTIONS if name in options}
+        saving, uploading = _split_save_options(options)
         # A processor that waits in a folder without a model was saved there for this one.
         waits = (folder / PROCESSOR_NAME).exists() and not (folder / CONFIG_NAME).exists()
         if processor is None and (push_to_hub or not waits):
             processor = self._own_processor(required=push_to_hub)
-        upload = self._upload(options.pop("repo_id", folder.absolute().name), **options) if push_to_hub else None
+        repo_id = uploading.pop("repo_id", None) or folder.absolute().name
+        upload = self._upload(repo_id, **uploading) if push_to_hub else None
         files = save_folder(self, processor, folder, **saving)
         if upload:
             upload.send(folder, files)
@@ -236,7 +244,7 @@ class DMCAPreTrainedModel(PreTrainedModel):
 
 
 def _take_dtype(kwargs: dict[str, Any]) -> Any:
-    """Remove the dtype, under either of its names, from the arguments of `from_pretrained`."""
+    """Remove the dtype, under either of its names, from the arguments of `from_pretrained` or `from_encoder`."""
     dtype, under_old_name = kwargs.pop("dtype", None), kwargs.pop("torch_dtype", None)
     return under_old_name if is_automatic(dtype) else dtype
 
@@ -244,14 +252,34 @@ def _take_dtype(kwargs: dict[str, Any]) -> Any:
 def _take_config(origin: Origin, kwargs: dict[str, Any]) -> DMCAConfig:
     """Remove the config, and changes to its fields, from the arguments of `from_pretrained`."""
     given = kwargs.pop("config", None)
-    changes = {each.name: kwargs.pop(each.name) for each in fields(DMCAConfig) if each.name in kwargs}
+    changes = {name: kwargs.pop(name) for name in _CONFIG_FIELDS if name in kwargs}
     if given is None:
-        return DMCAConfig.from_pretrained(origin.file(CONFIG_NAME), **changes)
-    if isinstance(given, str | Path):
-        return DMCAConfig.from_pretrained(given, **hub_options(kwargs), **changes)
-    config = copy.deepcopy(given)
-    config.update(changes)
+        file = origin.file(CONFIG_NAME)
+        if json.loads(file.read_bytes()).get("model_type") != DMCAConfig.model_type:
+            raise ValueError(f"{origin.name} is not a DMCA model; to train one over an encoder, use from_encoder")
+        config = DMCAConfig.from_pretrained(file, **changes)
+    elif isinstance(given, str | Path):
+        config = DMCAConfig.from_pretrained(given, **hub_options(kwargs), **changes)
+    else:
+        config = copy.deepcopy(given)
+        config.update(changes)
+    config.settle()
     return config
+
+
+def _split_save_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options of `save_pretrained` that are for writing, and those for the upload. Any other raises TypeError."""
+    saving, uploading = {}, {}
+    for name, value in options.items():
+        if name in _SAVE_OPTIONS:
+            saving[name] = value
+        elif name in _UPLOAD_OPTIONS:
+            uploading[name] = value
+        elif name in _RETIRED_OPTIONS:
+            logger.warning(f"{name} has no effect: transformers always writes the weights itself, as safetensors.")
+        else:
+            raise TypeError(f"save_pretrained has no option {name!r}")
+    return saving, uploading
 
 
 def _device_type(device_map: Any) -> str:

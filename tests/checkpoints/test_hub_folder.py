@@ -19,18 +19,6 @@ from dmca.checkpoints.hub_folder import STAGE_NAME
 TASK = "dialogue-quad-extraction"
 
 
-@pytest.fixture
-def source(model_folder, tmp_path):
-    folder = shutil.copytree(model_folder, tmp_path / "source")
-    (folder / "README.md").write_text("# A card\n")
-    return folder
-
-
-@pytest.fixture
-def model(source):
-    return AutoModel.from_pretrained(source, dtype="float32")
-
-
 def quads(folder):
     return pipeline(TASK, model=str(folder), dtype="float32")(LABELLED)
 
@@ -62,7 +50,7 @@ def test_a_model_alone_saves_what_the_command_exports(model, source, tmp_path, m
     assert export(source, tmp_path / "exported") == 0
     saved = contents(tmp_path / "saved")
     assert saved.keys() == contents(tmp_path / "exported").keys() >= {"processor_config.json", "pipeline_dmca.py"}
-    assert saved["README.md"] == b"# A card\n"
+    assert saved["README.md"] == (source / "README.md").read_bytes()
     assert not any(str(tmp_path).encode() in content for content in saved.values())
     assert len({stat.S_IMODE(file.stat().st_mode) for file in (tmp_path / "saved").iterdir()}) == 1
     assert quads(tmp_path / "saved") == quads(source)
@@ -159,3 +147,43 @@ def test_config_fields_can_be_changed_on_load_and_others_are_refused(source, tmp
     assert pipeline(TASK, model=str(source), model_kwargs={"threshold": 0.7}).model.config.threshold == 0.7
     with pytest.raises(TypeError, match="treshold"):
         load(source, treshold=0.9)
+
+
+@pytest.mark.parametrize("load", [AutoModel.from_pretrained, dmca.DMCAForQuadExtraction.from_pretrained])
+def test_fields_that_are_changed_on_load_are_checked(source, load):
+    for change in {"aggregation": "shaa"}, {"windows": "tre"}, {"threshold": 50}, {"calibration": [2, 0]}:
+        with pytest.raises(ValueError, match=f"{next(iter(change))} must be"):
+            load(source, **change)
+    assert load(source, threshold=None).config.threshold == 0.3
+
+
+def test_a_bare_encoder_is_sent_to_from_encoder(encoders):
+    with pytest.raises(ValueError, match="not a DMCA model.*from_encoder"):
+        dmca.DMCAForQuadExtraction.from_pretrained(encoders["bert"])
+
+
+def test_options_of_from_encoder_are_honoured_or_refused(make_model):
+    assert make_model(dtype="bfloat16")[0].encoder.dtype == torch.bfloat16
+    assert make_model(dtype="auto")[0].encoder.dtype == torch.float32
+    with pytest.raises(TypeError, match="agregation"):
+        make_model(agregation="sha")
+    with pytest.raises(TypeError, match="num_hiden_layers"):
+        make_model(encoder_options={"num_hiden_layers": 1})
+
+
+def test_a_misspelt_option_of_saving_is_refused_and_one_of_transformers_4_is_not(model, source, tmp_path):
+    with pytest.raises(TypeError, match="max_shard_sise"):
+        model.save_pretrained(tmp_path / "saved", max_shard_sise="100KB")
+    assert not (tmp_path / "saved").exists()
+    model.save_pretrained(tmp_path / "saved", safe_serialization=True, save_function=torch.save, token=None)
+    assert quads(tmp_path / "saved") == quads(source)
+
+
+def test_weights_are_saved_after_their_folder_is_gone(model, source, tmp_path):
+    expected, processor = quads(source), AutoProcessor.from_pretrained(source)
+    shutil.rmtree(source)
+    with pytest.raises(ValueError, match="pass processor="):
+        model.push_to_hub("someone/model")
+    for part in model, processor:
+        part.save_pretrained(tmp_path / "saved")
+    assert quads(tmp_path / "saved") == expected

@@ -3,7 +3,6 @@
 import copy
 import json
 import pickle
-import shutil
 
 import pytest
 from dmca_launcher import main
@@ -17,18 +16,6 @@ import dmca
 
 TASK = "dialogue-quad-extraction"
 COMPLETE = {"README.md", "config.json", "model.safetensors", "processor_config.json", "tokenizer.json"}
-
-
-@pytest.fixture
-def source(model_folder, tmp_path):
-    folder = shutil.copytree(model_folder, tmp_path / "source")
-    (folder / "README.md").write_text("---\ntags: [old]\nlicense: mit\n---\n# A card\n")
-    return folder
-
-
-@pytest.fixture
-def model(source):
-    return AutoModel.from_pretrained(source, dtype="float32")
 
 
 def finds_the_labels(name, **options):
