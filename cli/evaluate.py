@@ -17,8 +17,9 @@ from .loading import load_model
 
 
 def run(args: Namespace) -> int:
-    if args.predictions and (args.windows or args.threshold is not None):
-        raise InputError("--windows and --threshold set how a model is run, and --predictions runs none")
+    sets_up_a_model = args.windows or args.threshold is not None or args.device != "auto" or args.dtype != "auto"
+    if args.predictions and sets_up_a_model:
+        raise InputError("--windows, --threshold, --device and --dtype set how a model runs; --predictions runs none")
     source = Source(args.gold)
     if args.data_dir and source.corpus != "diaasq":
         raise InputError("--data-dir is for a split of DiaASQ, as in: dmca evaluate diaasq:zh:test --data-dir FOLDER")

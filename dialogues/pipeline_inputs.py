@@ -33,13 +33,13 @@ def one_dialogue(item: Any) -> Dialogue:
     elif _is_comment(item):
         item = _text_of(item)
     elif isinstance(item, Mapping):
-        item = {key: _as_list(value) for key, value in item.items()}
+        item = _with_lists(item)
     return parse_dialogue(item, labels=False)
 
 
 def many_dialogues(inputs: Any) -> Iterator[Dialogue]:
     """The dialogues of a list, a column, a table or a generator, read one at a time."""
-    for item in _items(inputs):
+    for item in records_of(inputs):
         if isinstance(inputs, list | tuple) and _is_comment(item):
             raise InputError(
                 'a list of objects without "turns" is ambiguous: pass {"turns": [...]} for one conversation, '
@@ -48,9 +48,11 @@ def many_dialogues(inputs: Any) -> Iterator[Dialogue]:
         yield one_dialogue(_as_text(item))
 
 
-def _items(inputs: Any) -> Iterable[Any]:
+def records_of(inputs: Any) -> Iterable[Any]:
+    """The items of any collection of `inputs`. Those of a data frame are its rows, as dicts."""
     if hasattr(inputs, "itertuples"):  # a data frame, which would iterate over its columns' names
-        return (dict(zip(inputs.columns, row, strict=True)) for row in inputs.itertuples(index=False))
+        rows = inputs.itertuples(index=False)
+        return (_with_lists(dict(zip(inputs.columns, row, strict=True))) for row in rows)
     if not isinstance(inputs, Iterable):  # a dataset of torch, such as `KeyDataset`
         return (inputs[index] for index in range(len(inputs)))
     return inputs
@@ -85,9 +87,9 @@ def _as_text(cell: Any) -> Any:
     return str(cell) if isinstance(cell, Real) else cell
 
 
-def _as_list(value: Any) -> Any:
+def _with_lists(row: Mapping[Any, Any]) -> dict[Any, Any]:
     """pandas holds a cell's list as an array."""
-    return value.tolist() if isinstance(value, np.ndarray) else value
+    return {key: cell.tolist() if isinstance(cell, np.ndarray) else cell for key, cell in row.items()}
 
 
 def _is_blank(cell: Any) -> bool:

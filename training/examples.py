@@ -58,8 +58,8 @@ class TrainingExamples(Dataset[Example]):
     ) -> None:
         self.scales = "tree" if config.windows == "tree" else "all"
         if args.sampled_windows is not None and config.head == "grids":
-            raise ValueError("sampled_windows is for the quad scorer: the grids' aggregation needs every window")
-        if args.sampled_windows and self.scales == "tree":
+            raise ValueError("sampled_windows is not for the grids: their aggregation needs every window")
+        if args.sampled_windows is not None and self.scales == "tree":
             raise ValueError("sampled_windows does not apply to a tree, which has no windows")
         self.processor, self.sampled_windows, self.seed, self.epoch = processor, args.sampled_windows, args.seed, 0
         self.dialogues = [parse_dialogue(record) for record in records]
@@ -135,7 +135,10 @@ def _variations(dialogues: list[Dialogue], args: DMCATrainingArguments) -> list[
     if args.lexicon_rate:
         variations.append(Variation(args.lexicon_rate, Lexicon(args.lexicon)))
     if args.stretch_rate:
-        variations.append(Variation(args.stretch_rate, Stretcher(dialogues)))
+        stretcher = Stretcher(dialogues)
+        if not any(stretcher.neutral.values()):
+            logger.warning('stretch_rate has no effect: its text comes from dialogues with "quads": [], and none is so')
+        variations.append(Variation(args.stretch_rate, stretcher))
     if args.noise_rate:
         traditional_converter()  # if it is missing, say so now
         variations.append(Variation(args.noise_rate, retype))

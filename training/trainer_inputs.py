@@ -7,8 +7,10 @@ from typing import Any
 from torch import nn
 from transformers import TrainingArguments
 
-from ..dialogues.dialogue import Dialogue
+from ..configuration_dmca import check_choice, check_share
+from ..dialogues.dialogue import Dialogue, InputError
 from ..dialogues.dialogue_json import parse_dialogue
+from ..dialogues.pipeline_inputs import records_of
 from ..modeling_dmca.encoder.quantization import dequantize
 from ..modeling_dmca.modeling_dmca import DMCAForQuadExtraction
 from .arguments import DMCATrainingArguments
@@ -18,6 +20,13 @@ _REFUSED_OPTIONS = {
     "data_collator": "the processor packs each batch",
     "preprocess_logits_for_metrics": "compute_metrics is given quads, not logits",
 }
+_REFUSED_ARGUMENTS = {
+    "label_smoothing_factor": "each head has losses of its own",
+    "neftune_noise_alpha": "its noise is scaled for padded batches, and these are packed",
+    "batch_eval_metrics": "compute_metrics is given all quads at once",
+    "dataloader_persistent_workers": "such workers would vary the examples alike in every epoch",
+}
+_RATES = ("swap_rate", "phrase_swap_rate", "lexicon_rate", "stretch_rate", "noise_rate")
 
 
 def own_arguments(args: TrainingArguments | None) -> DMCATrainingArguments:
@@ -26,10 +35,7 @@ def own_arguments(args: TrainingArguments | None) -> DMCATrainingArguments:
         plain = args or TrainingArguments()
         values = {field.name: getattr(plain, field.name) for field in fields(TrainingArguments) if field.init}
         args = DMCATrainingArguments(**values, rank=0)
-    if args.match not in MATCHES:
-        raise ValueError(f"match must be one of {MATCHES}, not {args.match!r}")
-    if args.label_smoothing_factor:
-        raise ValueError("label_smoothing_factor cannot apply: each head has losses of its own")
+    _check_arguments(args)
     if args.metric_for_best_model == "loss" and args.lr_scheduler_type != "reduce_lr_on_plateau":
         args.metric_for_best_model, args.greater_is_better = "f1", True  # "loss" is what transformers fills in
     if args.metric_for_best_model in ("loss", "eval_loss"):
@@ -37,6 +43,19 @@ def own_arguments(args: TrainingArguments | None) -> DMCATrainingArguments:
     args.remove_unused_columns = False
     args._n_gpu = min(args.n_gpu, 1)  # DataParallel would cut the packed input; more GPUs take more processes
     return args
+
+
+def _check_arguments(args: DMCATrainingArguments) -> None:
+    check_choice("match", args.match, MATCHES)
+    for name, reason in _REFUSED_ARGUMENTS.items():
+        if getattr(args, name):
+            raise ValueError(f"{name} cannot apply: {reason}")
+    if args.train_sampling_strategy not in ("random", "sequential"):
+        raise ValueError("train_sampling_strategy cannot go by length: batches are packed, and hold no padding to save")
+    for name in _RATES:
+        check_share(name, getattr(args, name))
+    if args.phrase_swap_rate and not args.swap_rate:
+        raise ValueError("phrase_swap_rate needs a swap_rate: it applies to the dialogues whose names are swapped")
 
 
 def refuse_unusable(options: Mapping[str, Any]) -> None:
@@ -86,6 +105,16 @@ def named_sets(datasets: Any) -> dict[str, list[Dialogue]]:
         datasets = {"validation": datasets}
     sets = {}
     for name, records in datasets.items():
-        sets[name] = [parse_dialogue(record) for record in records]
-        gold_labels(sets[name])  # an unlabelled one is refused now, not after the first epoch
+        sets[name] = labelled_dialogues(records)
+        if not sets[name]:
+            raise InputError(f"the evaluation set {name!r} holds no dialogues")
     return sets
+
+
+def labelled_dialogues(dataset: Any) -> list[Dialogue]:
+    """The dialogues of a `dataset`: a list, a Dataset, a data frame or any other iterable. Each needs its labels."""
+    if isinstance(dataset, str | Mapping):
+        raise InputError(f"a dataset is a list or a table of labelled dialogues, not a {type(dataset).__name__}")
+    dialogues = [parse_dialogue(record) for record in records_of(dataset)]
+    gold_labels(dialogues)  # an unlabelled one is refused now, not after the first epoch
+    return dialogues

@@ -126,9 +126,10 @@ def test_predictions_as_windows_saves_them_and_broken_ones(evaluate, tmp_path):
         evaluate(gold, "--predictions", found)
 
 
-def test_model_options_are_not_ignored_with_predictions(compare):
-    with pytest.raises(InputError, match="--threshold"):
-        compare(LABELLED, OUTPUT, "--threshold", 0)
+@pytest.mark.parametrize("option", [("--threshold", 0), ("--windows", "all"), ("--device", "cpu"), ("--dtype", "int8")])
+def test_model_options_are_not_ignored_with_predictions(compare, option):
+    with pytest.raises(InputError, match=option[0]):
+        compare(LABELLED, OUTPUT, *option)
 
 
 def test_by_name_with_themes(compare):

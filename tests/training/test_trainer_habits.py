@@ -4,6 +4,7 @@ import copy
 
 import pytest
 import torch
+from datasets import Dataset
 from samples import LABELLED, said
 from transformers import TrainingArguments
 
@@ -105,6 +106,15 @@ def test_compute_metrics_gets_found_and_labelled_quads(trained, arguments):
     }
 
 
+def test_an_evaluation_set_may_be_a_frame_but_not_empty_or_one_dialogue(trained, arguments):
+    trainer = DMCATrainer(copy.deepcopy(trained[0]), arguments(), trained[1])
+    assert trainer.evaluate(Dataset.from_list(LABELLED).to_pandas())["eval_f1"] == 1
+    with pytest.raises(InputError, match="holds no dialogues"):
+        trainer.evaluate([])
+    with pytest.raises(InputError, match="a list or a table"):
+        trainer.evaluate(LABELLED[0])
+
+
 def test_compute_loss_func_replaces_the_loss(trainer_of, arguments):
     def thread_loss_alone(outputs, labels, num_items_in_batch=None):
         assert len(labels) == 1
@@ -181,6 +191,12 @@ def test_what_cannot_apply_is_refused(trainer_of, arguments):
     for options, message in [
         ({"label_smoothing_factor": 0.1}, "cannot apply"),
         ({"metric_for_best_model": "eval_loss"}, "measures no loss"),
+        ({"neftune_noise_alpha": 5.0}, "cannot apply"),
+        ({"batch_eval_metrics": True}, "cannot apply"),
+        ({"dataloader_persistent_workers": True, "dataloader_num_workers": 1}, "cannot apply"),
+        ({"train_sampling_strategy": "group_by_length"}, "cannot go by length"),
+        ({"swap_rate": 30}, "swap_rate must be between 0 and 1"),
+        ({"phrase_swap_rate": 0.5}, "needs a swap_rate"),
         ({"match": "loose"}, "match must be"),
     ]:
         with pytest.raises(ValueError, match=message):
