@@ -1,6 +1,7 @@
 """Dialogues, and what is said in them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Generic, NamedTuple, TypeVar
 
@@ -14,6 +15,15 @@ T = TypeVar("T")
 
 class InputError(ValueError):
     """Input that cannot be used. The message is one line, written for the user."""
+
+
+@contextmanager
+def naming(place: object) -> Generator[None]:
+    """Puts the `place` of a fault before the cause that an `InputError` gives."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 class Span(NamedTuple):

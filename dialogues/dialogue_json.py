@@ -9,7 +9,7 @@ import regex
 
 from .derived import versus
 from .diaasq_json import DiaASQReader, diaasq_turns
-from .dialogue import PAIRS, ROLES, SENTIMENTS, Annotation, Dialogue, InputError, Quad, Span, Turn
+from .dialogue import PAIRS, ROLES, SENTIMENTS, Annotation, Dialogue, InputError, Quad, Span, Turn, naming
 from .json_values import is_int, list_at, whole
 
 MAX_TURNS = 100_000
@@ -38,15 +38,18 @@ def parse_dialogue(record: Any, labels: bool = True) -> Dialogue:
     if isinstance(record, Dialogue):
         name = record.id
     elif isinstance(record, Mapping):
-        name = _name(record.get("id", record.get("doc_id")))
+        name = dialogue_id(record)
     else:
         raise InputError(f'a dialogue is a string or an object with "turns", not {type(record).__name__}')
-    try:
+    with naming("dialogue" if name is None else f"dialogue {name!r}"):
         if isinstance(record, Dialogue):
             return _checked(record)
         return _dialogue(record, name, labels)
-    except InputError as error:
-        raise InputError(f"dialogue {name!r}: {error}" if name is not None else f"dialogue: {error}") from None
+
+
+def dialogue_id(record: Mapping[str, Any]) -> str | None:
+    """The "id" of a `record` or, in DiaASQ's form, its "doc_id"."""
+    return _name(record.get("id", record.get("doc_id")))
 
 
 def span_json(dialogue: Dialogue, span: Span | None) -> dict[str, Any] | None:

@@ -16,7 +16,7 @@ from ..processing_dmca.section_spans import is_reported, nearby_labels, section_
 from ..processing_dmca.windows import Section, Window, WordRange
 from .arguments import DMCATrainingArguments
 from .lexicon import Lexicon
-from .matching import gold_labels
+from .matching import count_quads, gold_labels
 from .rewriting import labelled_spans
 from .stretching import Stretcher
 from .swapping import Swapper
@@ -106,7 +106,7 @@ class TrainingExamples(Dataset[Example]):
         widened = self._widened_spans()
         if widened:
             logger.warning(f"{len(widened)} spans end inside a word and are widened, as in: {'; '.join(widened[:5])}")
-        total = sum(len(labels.quads) for labels in gold_labels(self.dialogues))
+        total = count_quads(self.dialogues)
         lost = total - sum(_reachable(item.section, item.labels, max_span_words) for item in self.items)
         if lost:
             logger.warning(
@@ -119,11 +119,15 @@ class TrainingExamples(Dataset[Example]):
         widened = []
         for index, dialogue in enumerate(self.dialogues):
             words = words_of.get(id(dialogue))
+            if words is None:  # it holds no word
+                continue
             for span in sorted(labelled_spans(dialogue)):
-                covering = words and words.covering(span)
-                text = dialogue.text(words.span(*covering)) if words and covering else ""
-                if text not in dialogue.text(span):
-                    widened.append(f"dialogue {dialogue.id or index!r}: {dialogue.text(span)!r} to {text!r}")
+                covering = words.covering(span)
+                if covering is None:
+                    continue
+                labelled, whole = dialogue.text(span), dialogue.text(words.span(*covering))
+                if whole not in labelled:
+                    widened.append(f"dialogue {dialogue.id or index!r}: {labelled!r} to {whole!r}")
         return widened
 
 
@@ -146,6 +150,7 @@ def _variations(dialogues: list[Dialogue], args: DMCATrainingArguments) -> list[
 
 
 def _reachable(section: Section, labels: Annotation[WordRange], max_span_words: int) -> int:
+    """How many of a section's quads are short enough, are not quoted, and lie in one thread."""
     threads = [set(section.words_of(thread).tolist()) for thread in section.threads]
     count = 0
     for quad in labels.quads:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..dialogues.dialogue import Annotation, Dialogue, Quad, Span
 from ..modeling_dmca.calibration import Calibration
-from .matching import Judged, judge, theme_accuracy
+from .matching import Judged, count_quads, judge, theme_accuracy
 from .ranking import Ranking
 from .scoring import score
 
@@ -121,8 +121,7 @@ class Findings:
 
 def enough_to_calibrate(sets: Mapping[str, list[Dialogue]]) -> bool:
     """Whether labelled `sets` hold enough quads to fit a calibration and a threshold."""
-    labels = [dialogue.labels for dialogues in sets.values() for dialogue in dialogues]
-    return sum(len(each.quads) for each in labels if each) >= _QUADS_TO_CALIBRATE
+    return sum(map(count_quads, sets.values())) >= _QUADS_TO_CALIBRATE
 
 
 def _has_aspect(quad: Quad[Span]) -> bool:

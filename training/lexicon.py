@@ -9,9 +9,7 @@ from ..processing_dmca.words import split_words
 from .rewriting import is_chinese, labelled_spans, rewrite
 
 _SWAPPED = 0.7  # of the opinions in a dialogue that have such a word
-_BEFORE_ADJECTIVES = (
-    "很太不挺真好超最更较点么常别也都还略偏够蛮极"  # after another character, one alone is part of a word
-)
+_BEFORE_ADJECTIVES = "很太不挺真好超最更较点么常别也都还略偏够蛮极"  # after these, one character is a word of its own
 
 
 class Lexicon:
@@ -26,23 +24,35 @@ class Lexicon:
                     self.groups.setdefault(item.casefold(), []).extend(items)
 
     def __call__(self, dialogue: Dialogue, random: Random) -> Dialogue:
-        labelled, texts, chinese = labelled_spans(dialogue), {}, is_chinese(dialogue)
-        for opinion in sorted(dialogue.labels.mentions["opinion"]) if dialogue.labels else ():
+        """The dialogue with other words in some of its opinions, and its labels moved."""
+        if dialogue.labels is None:
+            return dialogue
+        labelled, chinese = labelled_spans(dialogue), is_chinese(dialogue)
+        texts = {}
+        for opinion in sorted(dialogue.labels.mentions["opinion"]):
             found = self._longest_item(dialogue, opinion, at_end=chinese)
-            is_free = found and not any(found.overlaps(other) for other in labelled - {opinion})
-            if found and is_free and random.random() < _SWAPPED:
+            if found is None or any(found.overlaps(other) for other in labelled - {opinion}):
+                continue
+            if random.random() < _SWAPPED:
                 texts[found] = random.choice(self.groups[dialogue.text(found).casefold()])
         return rewrite(dialogue, texts)
 
     def _longest_item(self, dialogue: Dialogue, opinion: Span, at_end: bool) -> Span | None:
         """Chinese has no spaces to show a whole word, so there an item must end the opinion."""
-        words = split_words(dialogue.text(opinion))
+        text = dialogue.text(opinion)
+        words = split_words(text)
+        last_words = words[-1:] if at_end else words
         items = []
         for start, _ in words:
-            for _, end in words[-1:] if at_end else words:
-                span = Span(opinion.turn, opinion.start + start, opinion.start + end)
-                before = dialogue.text(opinion)[:start].strip()
-                ends_another_word = at_end and end - start == 1 and before and before[-1] not in _BEFORE_ADJECTIVES
-                if dialogue.text(span).casefold() in self.groups and not ends_another_word:
-                    items.append(span)
+            for _, end in last_words:
+                if text[start:end].casefold() not in self.groups:
+                    continue
+                if not (at_end and _ends_another_word(text, start, end)):
+                    items.append(Span(opinion.turn, opinion.start + start, opinion.start + end))
         return max(items, key=lambda span: span.end - span.start, default=None)
+
+
+def _ends_another_word(text: str, start: int, end: int) -> bool:
+    """Whether `text[start:end]` is one Chinese character that belongs with the one before it."""
+    before = text[:start].strip()
+    return end - start == 1 and bool(before) and before[-1] not in _BEFORE_ADJECTIVES

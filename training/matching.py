@@ -1,7 +1,7 @@
 """When a found quad agrees with a labelled one, and how a dialogue's quads are paired off."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -72,6 +72,17 @@ def gold_labels(gold: Iterable[Dialogue]) -> list[Annotation[Span]]:
     return labels
 
 
+def count_quads(gold: Iterable[Dialogue]) -> int:
+    """The number of labelled quads in the dialogues."""
+    return sum(len(labels.quads) for labels in gold_labels(gold))
+
+
+def check_one_for_each(gold: Sized, predicted: Sized) -> None:
+    """Refuse `predicted` unless it has one entry for each dialogue of `gold`."""
+    if len(gold) != len(predicted):
+        raise InputError(f"there are {len(predicted)} predictions for {len(gold)} dialogues")
+
+
 def scored_predictions(
     gold: Sequence[Dialogue], predicted: Sequence[Annotation[Span]], match: str
 ) -> list[Annotation[Span]]:
@@ -84,8 +95,7 @@ def scored_predictions(
     """
     if match not in MATCHES:
         raise InputError(f"match must be one of {MATCHES}, not {match!r}")
-    if len(gold) != len(predicted):
-        raise InputError(f"there are {len(predicted)} predictions for {len(gold)} dialogues")
+    check_one_for_each(gold, predicted)
     if _allows_unnamed(gold_labels(gold), match):
         return list(predicted)
     return [found.without_unnamed() for found in predicted]

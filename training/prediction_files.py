@@ -1,24 +1,15 @@
 """Reads a file of predictions: the output of `dmca extract`, or a file for DiaASQ's official scorer."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ..dataset_scripts.json_files import json_records
 from ..dataset_scripts.records import BadRecord
 from ..dialogues.diaasq_json import DiaASQReader
-from ..dialogues.dialogue import Annotation, Dialogue, InputError, Span
+from ..dialogues.dialogue import Annotation, Dialogue, InputError, Span, naming
+from ..dialogues.dialogue_json import dialogue_id
 from .scoring import parse_prediction
-
-
-@contextmanager
-def naming(place: object) -> Iterator[None]:
-    """Puts the `place` of a fault before its cause."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
 
 
 def read_predictions(path: Path, gold: Sequence[Dialogue]) -> list[Annotation[Span]]:
@@ -51,9 +42,9 @@ class _Predictions:
 
     def _dialogue_of(self, record: Any) -> Dialogue:
         has_answer = isinstance(record, Mapping) and ("quads" in record or "triplets" in record)
-        if not has_answer or record.get("id", record.get("doc_id")) is None:
+        name = dialogue_id(record) if has_answer else None
+        if name is None:
             raise InputError('a prediction has "id" and "quads", or "doc_id" and "triplets"')
-        name = str(record.get("id", record.get("doc_id")))
         if name not in self.dialogues:
             first = next(iter(self.dialogues))
             raise InputError(f"dialogue {name!r} is not in the gold file, whose first id is {first!r}")

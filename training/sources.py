@@ -7,9 +7,8 @@ from typing import Any
 
 from ..dataset_scripts.diaasq import load_split
 from ..dataset_scripts.reader import read_dialogues
-from ..dialogues.dialogue import Dialogue, InputError
+from ..dialogues.dialogue import Dialogue, InputError, naming
 from .matching import gold_labels
-from .prediction_files import naming
 
 _SPLITS = {"train": "train", "valid": "valid", "validation": "valid", "test": "test"}
 _LANGUAGES = {"diaasq": ("zh", "en"), "comments": ("zh", "en"), "reviews": ("en",)}

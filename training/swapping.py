@@ -17,16 +17,24 @@ def _targets(dialogue: Dialogue) -> list[str]:
     return sorted({dialogue.text(span) for span in dialogue.labels.mentions["target"]}) if dialogue.labels else []
 
 
+def _characters(span: Span) -> list[tuple[int, int]]:
+    """The turn and the offset of each of its characters."""
+    return [(span.turn, at) for at in range(span.start, span.end)]
+
+
 def _phrases(dialogue: Dialogue) -> Iterator[tuple[Span, _Kind]]:
     """The aspects and opinions that overlap no other mention, each with what its replacement must have in common."""
     labels, chinese = dialogue.labels or Annotation[Span](), is_chinese(dialogue)
     sentiments: defaultdict[Span, set[str]] = defaultdict(set)
     for quad in labels.quads:
         sentiments[quad.opinion].add(quad.sentiment)  # a comparison has two, and only another can stand in for it
-    covered = Counter((s.turn, at) for spans in labels.mentions.values() for s in spans for at in range(s.start, s.end))
+    mentions_at: Counter[tuple[int, int]] = Counter()
+    for spans in labels.mentions.values():
+        for span in spans:
+            mentions_at.update(_characters(span))
     for role in "aspect", "opinion":
         for span in sorted(labels.mentions[role]):
-            if all(covered[span.turn, at] == 1 for at in range(span.start, span.end)):
+            if all(mentions_at[place] == 1 for place in _characters(span)):
                 yield span, (chinese, role, frozenset(sentiments[span]), len(split_words(dialogue.text(span))))
 
 

@@ -19,6 +19,13 @@ def cross_entropy(logits: Tensor, labels: Tensor, class_weights: Tensor) -> Tens
     return (losses * torch.where(labels > 0, class_weights, 1.0)).sum((0, 1))
 
 
+def stage_loss(logits: Sequence[Tensor], labels: Sequence[Tensor], class_weights: Tensor) -> Tensor:
+    """The mean loss over all cells of a stage's windows, summed over the three grids (Eq. 14)."""
+    cells = torch.cat([each.flatten(0, 1) for each in logits])
+    tags = torch.cat([each.flatten(0, 1) for each in labels])
+    return cross_entropy(cells[None], tags[None], class_weights).sum() / len(cells)
+
+
 def choose_logits(smaller: Tensor, block: Tensor, labels: Tensor, class_weights: Tensor) -> Tensor:
     """Eqs. 8 and 9: for each grid, whichever of R, Ŝ and R + Ŝ has the least cross-entropy."""
     with torch.no_grad():
@@ -38,18 +45,22 @@ def aggregate_thread(
     aggregated: dict[Window, Tensor] = {}
     for window in sliding_windows(thread):
         own = total = logits[window]
-        if len(window) > 1:
-            for inner, leading in (window[:-1], True), (window[1:], False):
-                added = aggregated[inner]
-                size = len(added)
-                start = 0 if leading else len(own) - size
-                if labels is not None:
-                    block = own[start : start + size, start : start + size]
-                    added = alpha * choose_logits(added, block, labels[inner], class_weights)
-                margins = (start, len(own) - size - start)
-                total = total + functional.pad(added, (0, 0, 0, 0, *margins, *margins))
+        inner_windows = (window[:-1], window[1:]) if len(window) > 1 else ()
+        for inner in inner_windows:
+            added = aggregated[inner]
+            start = 0 if inner[0] == window[0] else len(own) - len(added)
+            if labels is not None:
+                place = slice(start, start + len(added))
+                added = alpha * choose_logits(added, own[place, place], labels[inner], class_weights)
+            total = total + _padded(added, start, len(own))
         aggregated[window] = total
     return aggregated[thread]
+
+
+def _padded(logits: Tensor, start: int, size: int) -> Tensor:
+    """The padding of the paper's ⊕: [n, n, G, K] to [size, size, G, K], with zeros around words `start` and on."""
+    margins = (start, size - len(logits) - start)
+    return functional.pad(logits, (0, 0, 0, 0, *margins, *margins))
 
 
 def aggregate_dialogue(threads: Sequence[Tensor], words: Sequence[Tensor], size: int) -> Tensor:

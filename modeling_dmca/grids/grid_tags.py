@@ -29,6 +29,7 @@ def tag_grids(labels: Annotation[WordRange], size: int) -> Tensor:
             tags[left[0], right[0], _PAIR] |= _HEAD
             tags[left[1], right[1], _PAIR] |= _TAIL
     for quad in labels.without_unnamed().quads:
+        # Indexing by two (first, last) pairs names two cells: head to head, and tail to tail.
         tags[quad.target, quad.opinion, _POLARITY] = 1 + SENTIMENTS.index(quad.sentiment)
     return grids
 
@@ -42,8 +43,7 @@ def decode_grids(logits: Tensor, runs: Tensor, max_words: int, threshold: float)
         max_words: the longest span.
         threshold: the lowest score, which here is the probability of the quad's polarity.
     """
-    entities = (logits[:, :, _ENTITY].argmax(-1) * (runs[:, None] == runs)).triu().tril(max_words - 1)
-    spans = [(entities == 1 + index).nonzero() for index in range(len(ROLES))]
+    spans = _mention_spans(logits[:, :, _ENTITY], runs, max_words)
     ranges: list[list[WordRange]] = [[(first, last) for first, last in role.tolist()] for role in spans]
     found = Annotation(mentions={role: set(each) for role, each in zip(ROLES, ranges, strict=True)})
 
@@ -53,12 +53,25 @@ def decode_grids(logits: Tensor, runs: Tensor, max_words: int, threshold: float)
 
     linked = {}
     for kind, (left, right) in PAIRS.items():
-        linked[kind] = (cells(_PAIR, left, right).argmax(-1) & torch.tensor([_HEAD, _TAIL])).bool().all(-1)
+        head_class, tail_class = cells(_PAIR, left, right).argmax(-1).unbind(-1)
+        linked[kind] = (head_class & _HEAD).bool() & (tail_class & _TAIL).bool()
         found.pairs[kind] = {(ranges[left][i], ranges[right][j]) for i, j in linked[kind].nonzero().tolist()}
 
-    scores, polarities = cells(_POLARITY, 0, 2).mean(2).softmax(-1)[..., 1:].max(-1)
+    targets, aspects, opinions = ranges
+    polarity = cells(_POLARITY, *PAIRS["to"]).mean(2).softmax(-1)
+    scores, sentiments = polarity[..., 1:].max(-1)
     for t, o in (linked["to"] & (scores >= threshold)).nonzero().tolist():
-        aspects = [ranges[1][a] for a in (linked["ta"][t] & linked["ao"][:, o]).nonzero()[:, 0].tolist()]
-        sentiment, score = SENTIMENTS[int(polarities[t, o])], float(scores[t, o])
-        found.quads += [Quad(ranges[0][t], aspect, ranges[2][o], sentiment, score) for aspect in aspects or [None]]
+        shared = linked["ta"][t] & linked["ao"][:, o]
+        shared_aspects = [aspects[a] for a in shared.nonzero()[:, 0].tolist()]
+        sentiment, score = SENTIMENTS[int(sentiments[t, o])], float(scores[t, o])
+        for aspect in shared_aspects or [None]:
+            found.quads.append(Quad(targets[t], aspect, opinions[o], sentiment, score))
     return found
+
+
+def _mention_spans(logits: Tensor, runs: Tensor, max_words: int) -> list[Tensor]:
+    """For each role, the first and the last word [M, 2] of its mentions, from the entity grid's `logits` [N, N, K]."""
+    in_one_run = runs[:, None] == runs
+    can_be_span = in_one_run.triu().tril(max_words - 1)
+    classes = logits.argmax(-1) * can_be_span
+    return [(classes == 1 + index).nonzero() for index in range(len(ROLES))]

@@ -5,14 +5,18 @@ A span is named by one integer, `first word * W + words - 1`: its index in the f
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
+from ...dialogues.dialogue import ROLES
 from ...processing_dmca.batching import IndexMaps
 from ..encoder.layers import IMPOSSIBLE
 from ..head import as_tensors
+from .mentions import ahead
 
 NO_ASPECT = -1  # the name of the aspect that an opinion on the whole target has
 _BASE_CANDIDATES, _WORDS_PER_CANDIDATE = 8, 12
@@ -92,7 +96,7 @@ class Candidates:
 
 
 def _log_prob(logits: Tensor, name: Tensor, roles: Tensor) -> Tensor:
-    return torch.nn.functional.logsigmoid(logits.flatten(0, 1)[name, roles]).masked_fill(name == NO_ASPECT, 0)
+    return functional.logsigmoid(logits.flatten(0, 1)[name, roles]).masked_fill(name == NO_ASPECT, 0)
 
 
 def select_candidates(logits: Tensor, priority: Tensor, floor: float, threads: Threads) -> Candidates:
@@ -100,49 +104,74 @@ def select_candidates(logits: Tensor, priority: Tensor, floor: float, threads: T
 
     How many a thread may have depends on its own length and mentions alone, so the rest of the batch changes nothing.
     """
-    width, device = logits.shape[1], logits.device
-    length = threads.words.shape[1]
-    steps = torch.arange(width, device=device)
-    words = torch.nn.functional.pad(threads.words.masked_fill(~threads.real, -width), (0, width - 1), value=-width)
-    inside = (words.unfold(1, width, 1) == threads.words[..., None] + steps) & threads.real[..., None]
-    allowed = _BASE_CANDIDATES + threads.real.sum(1) // _WORDS_PER_CANDIDATE
-    ranked = priority[threads.words].masked_fill(~inside[..., None], IMPOSSIBLE).flatten(1, 2).mT
-    likely = (logits[threads.words] > _LIKELY) & inside[..., None]
-    allowed = allowed[:, None].maximum(likely.sum((1, 2)).clamp(max=_MOST_LIKELY))  # [B, 3]
-    values, places = ranked.topk(min(int(allowed.max()), length * width))
-    kept = (values > floor) & (torch.arange(values.shape[2], device=device) < allowed[..., None])
+    width = logits.shape[1]
+    inside = _inside(threads, width)[..., None]
+    ranked = priority[threads.words].masked_fill(~inside, IMPOSSIBLE).flatten(1, 2).mT  # [B, 3, L W]
+    allowed = _allowance(threads, (logits[threads.words] > _LIKELY) & inside)
+    values, places = ranked.topk(min(int(allowed.max()), ranked.shape[2]))
+    rank = torch.arange(values.shape[2], device=logits.device)
+    kept = (values > floor) & (rank < allowed[..., None])
 
-    columns = []
-    for role, count in enumerate(kept.sum(2).amax(0).clamp(min=1).tolist()):
-        real = kept[:, role, :count]
-        place = places[:, role, :count] * real
-        first, extra = place // width, place % width
-        name = threads.words.gather(1, first) * width + extra
-        column = [name, real, first, first + extra]
-        if role == 1:
-            missing = (NO_ASPECT, True, 0, 0)
-            column = [torch.nn.functional.pad(each, (1, 0), value=v) for each, v in zip(column, missing, strict=True)]
-        columns.append(column)
-    counts = [column[0].shape[1] for column in columns]
-    name, real, first, last = (torch.cat(each, 1) for each in zip(*columns, strict=True))
-    roles = torch.repeat_interleave(torch.tensor(counts, device=device))
+    by_role = []
+    most_kept = kept.sum(2).amax(0).clamp(min=1)
+    for role, count in enumerate(most_kept.tolist()):
+        columns = _Columns.at(places[:, role, :count], kept[:, role, :count], threads, width)
+        by_role.append(columns.after_missing_aspect() if ROLES[role] == "aspect" else columns)
+    counts = [columns.name.shape[1] for columns in by_role]
+    name, real, first, last = (torch.cat(each, 1) for each in zip(*by_role, strict=True))
+    roles = torch.repeat_interleave(torch.tensor(counts, device=logits.device))
     return Candidates(counts, roles, name, real, first, last, _log_prob(logits, name, roles))
+
+
+def _inside(threads: Threads, width: int) -> Tensor:
+    """[B, L, W] whether the span of w + 1 words from each position lies in its thread."""
+    words = threads.words.masked_fill(~threads.real, -width)
+    consecutive = threads.words[..., None] + torch.arange(width, device=words.device)
+    return (ahead(words, width, fill=-width, dim=1) == consecutive) & threads.real[..., None]
+
+
+def _allowance(threads: Threads, likely: Tensor) -> Tensor:
+    """[B, 3] the most candidates of each role: by the thread's length, or its number of `likely` [B, L, W, 3] spans."""
+    by_length = _BASE_CANDIDATES + threads.real.sum(1) // _WORDS_PER_CANDIDATE
+    return by_length[:, None].maximum(likely.sum((1, 2)).clamp(max=_MOST_LIKELY))
+
+
+class _Columns(NamedTuple):
+    """The candidates of one role. The tensors are [B, C], and mean what they do in `Candidates`."""
+
+    name: Tensor
+    real: Tensor
+    first: Tensor
+    last: Tensor
+
+    @classmethod
+    def at(cls, places: Tensor, real: Tensor, threads: Threads, width: int) -> "_Columns":
+        """From their `places` [B, C] in each thread's flattened [L, W] band, of which only the `real` ones count."""
+        places = places * real
+        first, extra = places // width, places % width
+        return cls(threads.words.gather(1, first) * width + extra, real, first, first + extra)
+
+    def after_missing_aspect(self) -> "_Columns":
+        """With a column for the missing aspect before them."""
+        missing = NO_ASPECT, True, 0, 0
+        return _Columns(*(functional.pad(each, (1, 0), value=fill) for each, fill in zip(self, missing, strict=True)))
 
 
 def relate(candidates: Candidates, threads: Threads, logits: Tensor) -> Tensor:
     """[B, C, C, F] features, each below RELATIONS, of every ordered pair of candidates. `logits` is [N, W, 3]."""
     first, last = candidates.first, candidates.last
-    ahead = (first[:, None] - last[..., None]).clamp(min=0)  # 0 where the second is not after the first
-    gap = torch.bucketize(ahead, torch.tensor(_GAP_EDGES, device=first.device), right=True)
+    distance = (first[:, None] - last[..., None]).clamp(min=0)  # 0 where the second is not after the first
+    gap = torch.bucketize(distance, torch.tensor(_GAP_EDGES, device=first.device), right=True)
     depth, speaker = threads.depth.gather(1, first), threads.speaker.gather(1, first)
 
     def between(marks: Tensor) -> Tensor:
         """[B, C, C] how many of the [B, L] marked words lie between two candidates."""
         through = marks.cumsum(1)
-        count = ((through - marks.long()).gather(1, first)[:, None] - through.gather(1, last)[..., None]).clamp(min=0)
+        before_first, through_last = (through - marks.long()).gather(1, first), through.gather(1, last)
+        count = (before_first[:, None] - through_last[..., None]).clamp(min=0)
         return count + count.mT
 
-    starts = (logits.amax(1) > 0)[threads.words]
+    starts = (logits.amax(1) > 0)[threads.words]  # [B, L, 3] whether a mention of each role begins at a word
     features = [
         gap - gap.mT + len(_GAP_EDGES),
         (depth[:, None] - depth[..., None]).clamp(-_MAX_TURNS, _MAX_TURNS) + _MAX_TURNS,

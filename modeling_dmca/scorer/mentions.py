@@ -11,6 +11,8 @@ _WIDTH = 32
 
 
 class MentionHead(nn.Module):
+    """A span's logit is a term for its first word, one for its last, and the product of their rotated vectors."""
+
     def __init__(self, hidden_size: int, max_words: int) -> None:
         super().__init__()
         self.max_words = max_words
@@ -35,6 +37,15 @@ class MentionHead(nn.Module):
         queries, keys = rotate(queries, positions) * _WIDTH**-0.5, rotate(keys, positions)
         keys = functional.pad(keys, (0, 0, 0, 0, 0, extra))
         logits = torch.stack([(queries * keys[w : w + count]).sum(-1) for w in range(self.max_words)], dim=1)
-        logits = logits + starts[:, None] + functional.pad(ends, (0, 0, 0, extra)).unfold(0, self.max_words, 1).mT
-        inside = functional.pad(runs, (0, extra), value=-1).unfold(0, self.max_words, 1) == runs[:, None]
+        logits = logits + starts[:, None] + ahead(ends, self.max_words, fill=0).mT
+        inside = ahead(runs, self.max_words, fill=-1) == runs[:, None]
         return (logits + self.bias.weight).masked_fill(~inside[..., None], IMPOSSIBLE)
+
+
+def ahead(values: Tensor, width: int, fill: int, dim: int = 0) -> Tensor:
+    """The `values` at each place along `dim` and at the next ones, in a new last dimension of size `width`.
+
+    Places past the end hold `fill`.
+    """
+    later_dimensions = (0, 0) * (values.dim() - 1 - dim)
+    return functional.pad(values, (*later_dimensions, 0, width - 1), value=fill).unfold(dim, width, 1)

@@ -1,6 +1,7 @@
 """The quad scorer: finds mentions, then judges whole (target, aspect, opinion) candidates in each thread."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from ...processing_dmca.windows import WordRange
 from ...processing_dmca.words import PLACES
 from ..calibration import Calibration
 from ..encoder.layers import NoneBias
-from ..head import EMBEDDING_GAIN, Head, Labels, Losses, as_tensors, spelling, word_states
+from ..head import EMBEDDING_GAIN, Head, Labels, Losses, spelling, word_states
 from .candidates import NO_ASPECT, RELATIONS, Candidates, Threads, relate, select_candidates
 from .mentions import MentionHead
 from .scores import LOSS_SCALE, Judged, Scores, Targets, decode_scores
@@ -53,6 +54,8 @@ class SpanMixer(nn.Module):
 
 
 class PairScorer(nn.Module):
+    """Whether two spans belong together, from the sum and the product of their states and how they are related."""
+
     def __init__(self, size: int) -> None:
         super().__init__()
         self.left, self.right = nn.Linear(size, size), nn.Linear(size, size)
@@ -84,8 +87,11 @@ def _at(states: Tensor, thread: Tensor, column: Tensor) -> Tensor:
 def _likely(candidates: Candidates, roles: Sequence[int], floor: float) -> Tensor:
     """[B, columns of each role...] whether the mentions of a tuple of `roles` are together above `floor`."""
     by_role = candidates.by_role(candidates.log_prob.masked_fill(~candidates.real, -torch.inf))
-    spread = (by_role[role].view(len(by_role[role]), *(-1 if r == role else 1 for r in roles)) for role in roles)
-    return sum(spread, torch.zeros(())) > floor
+    joint = torch.zeros(())
+    for role in roles:
+        along_own_axis = [-1 if other == role else 1 for other in roles]
+        joint = joint + by_role[role].view(len(by_role[role]), *along_own_axis)
+    return joint > floor
 
 
 def _judged(
@@ -104,7 +110,32 @@ def _judged(
     return kept, (candidates.name[place][kept], candidates.log_prob[place][kept], share[kept])
 
 
+def _choose(logits: Tensor, maps: IndexMaps, gold: Tensor | None = None) -> list[tuple[Candidates, Threads]]:
+    """The candidates of each group of threads, by mention `logits` [N, W, 3].
+
+    In training, the `gold` mentions [N, W, 3] come first, and noise brings in near misses.
+    """
+    priority, floor = logits, _FLOOR
+    if gold is not None:
+        priority, floor = logits + _NOISE * torch.randn_like(logits) + 100 * gold, _TRAINING_FLOOR
+    groups = Threads.of(maps, logits.device).by_length()
+    return [(select_candidates(logits, priority, floor, threads), threads) for threads in groups]
+
+
+class _PairStates(NamedTuple):
+    """The scored pairs of one kind, between I and J candidates in each of B threads."""
+
+    states: Tensor  # [P, D / 2]
+    rows: Tensor  # [B, I, J] a pair's row in `states`, or -1 if it is too unlikely for any triple
+
+    def at(self, thread: Tensor, left: Tensor, right: Tensor) -> Tensor:
+        """[Q, D / 2] the states of the pairs with these [Q] indices."""
+        return self.states.index_select(0, self.rows[thread, left, right])
+
+
 class QuadScorer(Head[Scores]):
+    """Scores mentions, lets each thread's best ones see each other, and then judges their pairs and triples."""
+
     config_keys = ("scorer_size", "max_span_words", "eta", "zeta", "dialogue_weight")
     calibrated = float32 = True
     state_weight = 10.0
@@ -133,41 +164,46 @@ class QuadScorer(Head[Scores]):
 
         `vocabulary` is the encoder's input embedding. It tells apart the characters that share a token.
         """
-        device, count = slots.device, int(maps.word_bounds[-1])
-        slot_word, runs = as_tensors(device, maps.slot_word, maps.runs())
         words = word_states(slots, maps)
         written = spelling(maps, vocabulary, self.place, self.character)
-        mentions = self.mentions(functional.gelu(self.word(words) + written), runs)
+        mentions = self._mention_logits(words, written, maps.runs())
+        if labels is None:
+            return self.score(words, mentions, _choose(mentions.detach(), maps), _JOINT_FLOOR), {}
 
-        targets = None if labels is None else Targets.of(labels, maps, self.config.max_span_words, device)
-        logits = priority = mentions.detach()
-        floor, joint_floor = _FLOOR, _JOINT_FLOOR
-        if targets is not None and self.training:
-            priority = logits + _NOISE * torch.randn_like(logits) + 100 * targets.mentions
-            floor, joint_floor = _TRAINING_FLOOR, -torch.inf
-        groups = Threads.of(maps, device).by_length()
-        chosen = [(select_candidates(logits, priority, floor, threads), threads) for threads in groups]
-        scores = self.score(words, mentions, chosen, joint_floor)
-        if targets is None:
-            return scores, {}
-
-        window = torch.as_tensor(np.repeat(np.arange(len(maps.windows)), maps.window_slots), device=device)
-        in_windows = self.mentions(
-            functional.gelu(self.word(slots) + written[slot_word]), window * count + runs[slot_word]
-        )
-        slot_share = 1 / slot_word.bincount()[slot_word, None]
-        window_loss = functional.binary_cross_entropy_with_logits(
-            in_windows, targets.mentions[slot_word] * (in_windows > -1e3), slot_share[..., None], reduction="sum"
-        )
+        targets = Targets.of(labels, maps, self.config.max_span_words, slots.device)
+        if self.training:
+            scores = self.score(words, mentions, _choose(mentions.detach(), maps, targets.mentions), -torch.inf)
+        else:
+            scores = self.score(words, mentions, _choose(mentions.detach(), maps), _JOINT_FLOOR)
+        window = self._window_loss(slots, written, maps, targets.mentions)
         links = [targets.pairs(kind, each.names) for kind, each in enumerate(scores.pairs)]
-        sections = len(maps.sections)
-        dialogue, thread = scores.losses(targets.mentions, links, targets.quads(scores.triples.names), sections)
-        return scores, {"window": window_loss * LOSS_SCALE / sections, "thread": thread, "dialogue": dialogue}
+        quads = targets.quads(scores.triples.names)
+        dialogue, thread = scores.losses(targets.mentions, links, quads, len(maps.sections))
+        return scores, {"window": window, "thread": thread, "dialogue": dialogue}
+
+    def _mention_logits(self, states: Tensor, written: Tensor, runs: np.ndarray) -> Tensor:
+        """[N, W, 3] from `states` [N, H], their `spelling` [N, 2 D], and their `runs` [N]."""
+        return self.mentions(functional.gelu(self.word(states) + written), torch.as_tensor(runs, device=states.device))
+
+    def _window_loss(self, slots: Tensor, written: Tensor, maps: IndexMaps, gold: Tensor) -> Tensor:
+        """The mention loss of each window by itself, where a word's slots [S, H] share its weight.
+
+        `written` is the words' `spelling` [N, 2 D], and `gold` their labelled mentions [N, W, 3].
+        """
+        slot_word = torch.as_tensor(maps.slot_word, device=slots.device)
+        slot_window = np.repeat(np.arange(len(maps.windows)), maps.window_slots)
+        runs = slot_window * len(written) + maps.runs()[maps.slot_word]  # no span joins two windows
+        logits = self._mention_logits(slots, written[slot_word], runs)
+        is_possible = logits > -1e3
+        share = 1 / slot_word.bincount()[slot_word, None, None]
+        loss = functional.binary_cross_entropy_with_logits(
+            logits, gold[slot_word] * is_possible, share, reduction="sum"
+        )
+        return loss * LOSS_SCALE / len(maps.sections)
 
     def teach(self, student: Scores, words: Tensor, maps: IndexMaps, vocabulary: nn.Module) -> Tensor:
         written = spelling(maps, vocabulary, self.place, self.character)
-        runs = torch.as_tensor(maps.runs(), device=words.device)
-        mentions = self.mentions(functional.gelu(self.word(words) + written), runs)
+        mentions = self._mention_logits(words, written, maps.runs())
         chosen = [(candidates.rescored(mentions), threads) for candidates, threads in student.candidates]
         taught = self.score(words, mentions, chosen, -torch.inf)
         links, quads = [each.logits.sigmoid() for each in taught.pairs], taught.triples.logits.softmax(1)
@@ -176,7 +212,7 @@ class QuadScorer(Head[Scores]):
     def score(self, words: Tensor, mentions: Tensor, chosen: list[tuple[Candidates, Threads]], floor: float) -> Scores:
         """Judge the `chosen` candidates of each group of threads. `words` is [N, H] and `mentions` is [N, W, 3]."""
         groups = [self.judge(words, candidates, threads, mentions.detach(), floor) for candidates, threads in chosen]
-        *pairs, triples = (Judged(*map(torch.cat, zip(*kind, strict=True))) for kind in zip(*groups, strict=True))
+        *pairs, triples = map(Judged.joined, zip(*groups, strict=True))
         return Scores(words, mentions, chosen, pairs, triples)
 
     def span_states(self, words: Tensor, candidates: Candidates) -> Tensor:
@@ -186,10 +222,10 @@ class QuadScorer(Head[Scores]):
         first, extra = names // width, names % width
         steps = torch.arange(width, device=device)
         members = (first[:, None] + steps)[steps <= extra[:, None]]
-        mean = functional.embedding_bag(members, words, (extra + 1).cumsum(0) - extra - 1)
-        states = self.span(torch.cat([words[first], words[first + extra], mean], 1)) + EMBEDDING_GAIN * self.width(
-            extra
-        )
+        lengths = extra + 1
+        mean = functional.embedding_bag(members, words, lengths.cumsum(0) - lengths)
+        edges_and_mean = torch.cat([words[first], words[first + extra], mean], 1)
+        states = self.span(edges_and_mean) + EMBEDDING_GAIN * self.width(extra)
         missing = candidates.name == NO_ASPECT
         role = candidates.roles.masked_fill(missing, len(ROLES))
         return states[column] * ~missing[..., None] + EMBEDDING_GAIN * self.role(role)
@@ -202,30 +238,31 @@ class QuadScorer(Head[Scores]):
         # Unlikely candidates get little attention, so a span's state hardly depends on which of them were kept.
         presence = (0.5 * candidates.log_prob).masked_fill(~candidates.real, -torch.inf)
         spans = candidates.by_role(self.mixer(self.span_states(words, candidates), relations, presence))
-        judged, states, rows = [], [], []
+        judged, pair_states = [], []
         for scorer, (left, right) in zip(self.pairs, PAIRS.values(), strict=True):
             likely = _likely(candidates, (left, right), floor)
             where = likely.nonzero(as_tuple=True)
             related = candidates.by_role(candidates.by_role(relations)[left], 2)[right]
-            pair_states, logits = scorer(spans[left], spans[right], related, where)
+            states, logits = scorer(spans[left], spans[right], related, where)
             kept, pairs = _judged(candidates, threads, (left, right), where)
             judged.append(Judged(*pairs, logits[kept]))
-            states.append(pair_states)
-            # [B, I, J] a pair's row in its states, or -1 if it is too unlikely for any triple.
             row = torch.arange(len(logits), device=logits.device).masked_fill(logits <= floor, -1)
-            rows.append(torch.full_like(likely, -1, dtype=torch.long).index_put(where, row))
+            rows = torch.full_like(likely, -1, dtype=torch.long).index_put(where, row)
+            pair_states.append(_PairStates(states, rows))
+        return [*judged, self._judge_triples(candidates, threads, pair_states, floor)]
 
+    def _judge_triples(
+        self, candidates: Candidates, threads: Threads, pairs: Sequence[_PairStates], floor: float
+    ) -> Judged:
+        """The triples that are likely, and whose three `pairs` are. A triple's state is the sum of theirs."""
+        ta, to, ao = pairs
         roles = range(len(ROLES))
-        linked = (rows[0] >= 0)[..., None] & (rows[1] >= 0)[:, :, None] & (rows[2] >= 0)[:, None]
+        linked = (ta.rows >= 0)[..., None] & (to.rows >= 0)[:, :, None] & (ao.rows >= 0)[:, None]
         where = (linked & _likely(candidates, roles, floor)).nonzero(as_tuple=True)
         kept, triples = _judged(candidates, threads, roles, where)
-        thread, *columns = (each[kept] for each in where)
-        ta, to, ao = (
-            each.index_select(0, row[thread, columns[i], columns[j]])
-            for each, row, (i, j) in zip(states, rows, PAIRS.values(), strict=True)
-        )
-        logits = self.quad(ta + to + ao) + self.bias.weight
-        return [*judged, Judged(*triples, logits)]
+        thread, target, aspect, opinion = (each[kept] for each in where)
+        states = ta.at(thread, target, aspect) + to.at(thread, target, opinion) + ao.at(thread, aspect, opinion)
+        return Judged(*triples, self.quad(states) + self.bias.weight)
 
     def decode(self, logits: Scores, maps: IndexMaps, threshold: float) -> list[Annotation[WordRange]]:
         return decode_scores(logits, maps, Calibration.from_config(self.config.calibration), threshold)

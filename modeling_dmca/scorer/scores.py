@@ -1,9 +1,9 @@
 """Labels to the quad scorer's targets, and its scores to annotations. Spans are named as in `candidates`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -28,6 +28,11 @@ class Judged(NamedTuple):
     log_probs: Tensor  # [Q, 2 or 3] of being a mention
     share: Tensor  # [Q] the thread's weight
     logits: Tensor  # [Q] of a pair being linked, or [Q, 4] of a triple being none or a quad of each sentiment
+
+    @classmethod
+    def joined(cls, groups: Sequence["Judged"]) -> "Judged":
+        """The rows of all `groups`."""
+        return cls(*(torch.cat(tensors) for tensors in zip(*groups, strict=True)))
 
     def weight(self) -> Tensor:
         """[Q] the factor on a row's probability. Its logits already doubt the mentions, so these count in part."""
@@ -67,6 +72,8 @@ def _keys(names: Tensor, spans: int) -> Tensor:
 
 @dataclass
 class Targets:
+    """The labels of a batch, with its spans by name."""
+
     mentions: Tensor  # [N, W, 3], 1 or 0
     gold_pairs: list[Tensor]  # for each kind, [P, 2] names
     gold_quads: list[Tensor]  # for each sentiment, [Q, 3] names
@@ -81,18 +88,19 @@ class Targets:
         mentions = torch.zeros(int(maps.word_bounds[-1]) * width, len(ROLES))
         for index, role in enumerate(ROLES):
             mentions[list(gold.mentions[role]), index] = 1
+        triples: dict[str, list[tuple[int | None, int, int]]] = {sentiment: [] for sentiment in SENTIMENTS}
         for quad in gold.quads:
-            if quad.target is not None and quad.aspect is None:
-                gold.pairs["ta"].add((quad.target, NO_ASPECT))
-                gold.pairs["ao"].add((NO_ASPECT, quad.opinion))
-        quads = [
-            [(q.target, NO_ASPECT if q.aspect is None else q.aspect, q.opinion) for q in gold.quads if q.sentiment == s]
-            for s in SENTIMENTS
-        ]
+            aspect = NO_ASPECT if quad.aspect is None else quad.aspect
+            gold.link(quad.target, aspect, quad.opinion)  # the missing aspect has pairs, as any other
+            triples[quad.sentiment].append((quad.target, aspect, quad.opinion))
+
+        def table(rows: Iterable[Any], columns: int) -> Tensor:
+            return torch.tensor(list(rows), dtype=torch.long, device=device).view(-1, columns)
+
         return cls(
             mentions.unflatten(0, (-1, width)).to(device),
-            [torch.tensor(list(gold.pairs[kind]), dtype=torch.long, device=device).view(-1, 2) for kind in PAIRS],
-            [torch.tensor(rows, dtype=torch.long, device=device).view(-1, 3) for rows in quads],
+            [table(gold.pairs[kind], 2) for kind in PAIRS],
+            [table(rows, 3) for rows in triples.values()],
         )
 
     def _among(self, names: Tensor, gold: Tensor) -> Tensor:
@@ -125,10 +133,14 @@ def decode_scores(
     width, bounds = scores.mentions.shape[1], maps.word_bounds.tolist()
     section_of = np.repeat(np.arange(len(found)), np.diff(bounds)).tolist()
 
+    def annotation_of(name: int) -> Annotation[WordRange]:
+        return found[section_of[name // width]]
+
     def mention(name: int, role: int) -> WordRange:
+        """Record a span as a mention in its section, and give its words there."""
         word, extra = divmod(name, width)
         first = word - bounds[section_of[word]]
-        found[section_of[word]].mentions[ROLES[role]].add((first, first + extra))
+        annotation_of(name).mentions[ROLES[role]].add((first, first + extra))
         return first, first + extra
 
     for name, role in (scores.mentions.flatten(0, 1).sigmoid() >= _MENTION_THRESHOLD).nonzero().tolist():
@@ -136,16 +148,16 @@ def decode_scores(
     for (kind, roles), pairs in zip(PAIRS.items(), scores.pairs, strict=True):
         names, probabilities = _sum_threads(pairs.names, pairs.weight() * pairs.logits.sigmoid())
         for left, right in names[(probabilities >= _PAIR_THRESHOLD) & (names != NO_ASPECT).all(1)].tolist():
-            found[section_of[left // width]].pairs[kind].add((mention(left, roles[0]), mention(right, roles[1])))
+            annotation_of(left).pairs[kind].add((mention(left, roles[0]), mention(right, roles[1])))
 
     triples = scores.triples
     names, probabilities = _sum_threads(triples.names, triples.weight()[:, None] * triples.logits.softmax(1)[:, 1:])
     final = calibration(probabilities.max(1), has_aspect=names[:, 1] != NO_ASPECT)
     kept = final >= threshold
-    for (t, a, o), sentiment, score in zip(
-        names[kept].tolist(), probabilities[kept].argmax(1).tolist(), final[kept].tolist(), strict=True
-    ):
-        aspect = None if a == NO_ASPECT else mention(a, 1)
-        quad = Quad(mention(t, 0), aspect, mention(o, 2), SENTIMENTS[sentiment], score)
-        found[section_of[t // width]].quads.append(quad)
+    sentiments = probabilities[kept].argmax(1).tolist()
+    for triple, sentiment, score in zip(names[kept].tolist(), sentiments, final[kept].tolist(), strict=True):
+        target_name, aspect_name, opinion_name = triple
+        aspect = None if aspect_name == NO_ASPECT else mention(aspect_name, 1)
+        quad = Quad(mention(target_name, 0), aspect, mention(opinion_name, 2), SENTIMENTS[sentiment], score)
+        annotation_of(target_name).quads.append(quad)
     return found

@@ -12,7 +12,7 @@ import evaluate
 
 from dmca.dialogues.dialogue import Annotation, Dialogue, InputError, Span
 from dmca.dialogues.dialogue_json import dialogue_json, parse_dialogue
-from dmca.training.matching import gold_labels
+from dmca.training.matching import check_one_for_each, gold_labels
 from dmca.training.scoring import parse_prediction, score
 
 _INPUTS = """
@@ -53,8 +53,7 @@ class QuadMetric(evaluate.Metric):
                 "references must be a list of labelled dialogues, and predictions a list of quads for each"
             )
         gold, predictions = [parse_dialogue(record) for record in references], list(predictions)
-        if len(gold) != len(predictions):
-            raise InputError(f"there are {len(predictions)} predictions for {len(gold)} dialogues")
+        check_one_for_each(gold, predictions)
         found = [parse_prediction(each, {"quads": quads}) for each, quads in zip(gold, predictions, strict=True)]
         super().add_batch(
             predictions=list(map(_stored, gold, found)),
