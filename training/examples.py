@@ -141,7 +141,9 @@ def _variations(dialogues: list[Dialogue], args: DMCATrainingArguments) -> list[
     if args.stretch_rate:
         stretcher = Stretcher(dialogues)
         if not any(stretcher.neutral.values()):
-            logger.warning('stretch_rate has no effect: its text comes from dialogues with "quads": [], and none is so')
+            logger.warning(
+                "stretch_rate has no effect: it adds the text of dialogues without quads, and there are none"
+            )
         variations.append(Variation(args.stretch_rate, stretcher))
     if args.noise_rate:
         traditional_converter()  # if it is missing, say so now

@@ -90,8 +90,10 @@ class Targets:
             mentions[list(gold.mentions[role]), index] = 1
         triples: dict[str, list[tuple[int | None, int, int]]] = {sentiment: [] for sentiment in SENTIMENTS}
         for quad in gold.quads:
-            aspect = NO_ASPECT if quad.aspect is None else quad.aspect
-            gold.link(quad.target, aspect, quad.opinion)  # the missing aspect has pairs, as any other
+            aspect = quad.aspect
+            if aspect is None:
+                aspect = NO_ASPECT
+                gold.link(quad.target, aspect, quad.opinion)  # the missing aspect has pairs, as any other
             triples[quad.sentiment].append((quad.target, aspect, quad.opinion))
 
         def table(rows: Iterable[Any], columns: int) -> Tensor:

@@ -80,3 +80,12 @@ def test_quads_that_cannot_be_learned_are_counted(processor, monkeypatch, record
     build(processor, [*LABELLED, record]).report(3)
     [line] = lines
     assert line.startswith("1 of 7 quads cannot be learned")
+
+
+def test_stretching_without_a_text_to_add_is_reported(processor, monkeypatch):
+    warnings = []
+    monkeypatch.setattr(examples.logger, "warning", warnings.append)
+    build(processor, [*LABELLED, dialogue(["hello"], [-1], [])], stretch_rate=0.5)
+    assert warnings == []
+    build(processor, stretch_rate=0.5)
+    assert ["stretch_rate has no effect" in warning for warning in warnings] == [True]
