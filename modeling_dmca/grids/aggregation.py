@@ -48,7 +48,7 @@ def aggregate_thread(
         inner_windows = (window[:-1], window[1:]) if len(window) > 1 else ()
         for inner in inner_windows:
             added = aggregated[inner]
-            start = 0 if inner[0] == window[0] else len(own) - len(added)
+            start = 0 if inner == window[:-1] else len(own) - len(added)
             if labels is not None:
                 place = slice(start, start + len(added))
                 added = alpha * choose_logits(added, own[place, place], labels[inner], class_weights)
