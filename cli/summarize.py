@@ -11,7 +11,7 @@ from ..dataset_scripts.reader import read_dialogues
 from ..dataset_scripts.records import Record
 from ..dataset_scripts.sources import TABLE_SUFFIXES
 from ..dataset_scripts.text_files import content_suffix
-from ..dialogues.dialogue import Dialogue, InputError
+from ..dialogues.dialogue import Dialogue, InputError, naming
 from ..summary.counting import check_complete
 from ..summary.files import save_file
 from ..summary.names import load_names
@@ -80,11 +80,9 @@ def _check_input(path: Path) -> None:
             f"{path}: summarize reads JSON dialogues with their quads, as `dmca extract --include-dialogue` writes "
             "them; for a table of comments, use `dmca extract --summary`"
         )
-    try:
+    with naming(path):
         first = next(json_records(path), None)
         if first is None:
             raise InputError("it holds no conversation")
         if isinstance(first, Record):
             check_complete(first.value)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None

@@ -7,7 +7,8 @@ from typing import Any, Self
 import torch
 from transformers import AutoConfig, AutoTokenizer, ProcessorMixin
 
-from ..checkpoints.delta import find_tokenizer, hub_options
+from ..checkpoints.delta import find_tokenizer
+from ..checkpoints.origin import hub_options
 from ..checkpoints.remote_code import AUTO_MAP
 from ..configuration_dmca import SCALES, DMCAConfig, first_position
 from ..dialogues.dialogue import Annotation, Dialogue
@@ -68,9 +69,12 @@ class DMCAProcessor(ProcessorMixin):
         """The processor of a stored model. If that reads trees, so does the processor by default."""
         config, _ = DMCAConfig.get_config_dict(pretrained_model_name_or_path, **hub_options(kwargs))
         processor = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
-        if config.get("windows") == "tree":
-            processor._default_windows = "tree"
+        processor.follow(config.get("windows"))
         return processor
+
+    def follow(self, windows: str | None) -> None:
+        """Make trees by default for a model whose config has `windows="tree"`, and all windows for any other."""
+        self._default_windows = "tree" if windows == "tree" else "all"
 
     @classmethod
     def _load_tokenizer_from_pretrained(
@@ -112,7 +116,7 @@ class DMCAProcessor(ProcessorMixin):
         Its size is not bounded; the pipeline reads any amount of text in bounded batches.
 
         Args:
-            windows: one of `SCALES`. By default "tree" for a stored model that reads trees, and otherwise "all".
+            windows: one of `SCALES`. By default "tree" for a stored or trained model of trees, and otherwise "all".
             return_tensors: only "pt", since the model is torch's.
         """
         if return_tensors != "pt":

@@ -141,8 +141,8 @@ def _plan(options: dict[str, Any]) -> _Plan:
         raise InputError(f"unknown recipe keys: {', '.join(map(str, remaining))}")
     if (recipe.encoder is None) == (recipe.model is None):
         raise InputError("a recipe names either an encoder or a model to start from")
-    if recipe.model and arguments.get("start_from"):
-        raise InputError("start_from needs the bare encoder of its delta, and no model")
+    if recipe.model and (recipe.encoder_options or arguments.get("start_from")):
+        raise InputError("each of encoder_options and start_from needs the bare encoder, and no model")
     if not isinstance(recipe.card, dict):
         raise InputError("card is a mapping, of data, limits and fields for the card's header")
     arguments.setdefault("tune_threshold", "threshold" not in config)

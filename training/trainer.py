@@ -13,7 +13,8 @@ from transformers.trainer_utils import PredictionOutput
 
 from ..checkpoints.delta import save_delta_folder
 from ..dialogues.dialogue import Annotation, Dialogue, Span
-from ..dialogues.dialogue_json import parse_dialogue, quads_json
+from ..dialogues.dialogue_json import quads_json
+from ..dialogues.pipeline_inputs import many_dialogues
 from ..extraction import annotate
 from ..modeling_dmca.modeling_dmca import DMCAForQuadExtraction
 from ..processing_dmca.processing_dmca import DMCAProcessor
@@ -27,7 +28,14 @@ from .model_card import RunRecord, write_card
 from .optimizing import check_finite, check_own_optimizer, parameter_groups
 from .run_folder import finished_checkpoints, load_mean_of_checkpoints, trained_tensors
 from .saving_trainer import SavingTrainer
-from .trainer_inputs import choose_themes, named_sets, own_arguments, refuse_unusable, trainable_model
+from .trainer_inputs import (
+    choose_themes,
+    labelled_dialogues,
+    named_sets,
+    own_arguments,
+    refuse_unusable,
+    trainable_model,
+)
 
 
 class _FollowEpoch(TrainerCallback):
@@ -73,7 +81,7 @@ class DMCATrainer(SavingTrainer):
         args = own_arguments(args)
         self.processor = processing_class
         self.eval_sets = named_sets(eval_dataset)
-        self._dialogues = [parse_dialogue(record) for record in (() if train_dataset is None else train_dataset)]
+        self._dialogues = [] if train_dataset is None else labelled_dialogues(train_dataset)
         self._loss_function = compute_loss_func  # not the parent's, which would stop averaging accumulated steps
         self._stage_losses: defaultdict[str, list[Tensor]] = defaultdict(list)
         self._tuning: LowRankTuning | None = None
@@ -84,6 +92,7 @@ class DMCATrainer(SavingTrainer):
             model = self._adopt(model)
         super().__init__(model, args, eval_dataset=eval_dataset, **kwargs)
 
+        self.processing_class = processing_class  # not through the parent, which would take it for a tokenizer
         self._given_optimizers = self.optimizer, self.lr_scheduler
         if self.optimizer is not None:
             check_own_optimizer(self.optimizer, self.model, args.rank)
@@ -103,6 +112,7 @@ class DMCATrainer(SavingTrainer):
         """Make a model ready for training, and load its teacher."""
         model = trainable_model(given, self.args)
         model.processor = self.processor
+        self.processor.follow(model.config.windows)
         self._teacher: Teacher | None = None
         if self.args.teacher:
             self._teacher = Teacher(self.args.teacher, model, self.processor, exact=not self.args.bf16)
@@ -219,9 +229,15 @@ class DMCATrainer(SavingTrainer):
     ) -> dict[str, float]:
         """`Findings.metrics` by `args.match`, and those of `compute_metrics`, on `eval_dataset` or the Trainer's own.
 
+        A string names one of its own sets.
         A calibrated head's F1 is that at each set's best threshold, since its own is only tuned when training ends.
         """
-        sets = self.eval_sets if eval_dataset is None else named_sets(eval_dataset)
+        if isinstance(eval_dataset, str):
+            sets = {eval_dataset: self.eval_sets[eval_dataset]}
+        else:
+            sets = self.eval_sets if eval_dataset is None else named_sets(eval_dataset)
+        if not sets:
+            raise ValueError("there is nothing to evaluate: pass eval_dataset")
         calibrated, threshold = self.model.head.calibrated, self.model.config.threshold
         findings = self.find(sets, min(LOWEST_SCORE, threshold) if calibrated else threshold)
         metrics = findings.metrics(at_best_threshold=calibrated)
@@ -234,8 +250,11 @@ class DMCATrainer(SavingTrainer):
         return metrics
 
     def predict(self, test_dataset: Any, ignore_keys: Any = None, metric_key_prefix: str = "test") -> Any:
-        """`predictions` holds the quads of each dialogue of `test_dataset`, as the pipeline gives them."""
-        dialogues = [parse_dialogue(record, labels=False) for record in test_dataset]
+        """`predictions` holds the quads of each dialogue of `test_dataset`, as the pipeline gives them.
+
+        Labels are not read, so there are no metrics; `evaluate` gives those.
+        """
+        dialogues = list(many_dialogues(test_dataset))
         return PredictionOutput(_quads(dialogues, self.annotate(dialogues)), None, None)
 
     def calibrate(self) -> dict[str, Scores] | None:

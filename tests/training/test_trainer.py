@@ -15,6 +15,7 @@ from samples import LABELLED, said, write_jsonl
 from transformers import AutoModel, AutoProcessor, pipeline
 
 import dmca
+from dmca.checkpoints.shipped import shipped_models
 from dmca.training.recipe import read_options, run_recipe
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -86,7 +87,8 @@ def test_a_second_training_averages_no_old_checkpoint_and_has_no_delta(recipe, t
 def test_a_tuned_model_keeps_its_given_threshold_and_its_origin(recipe, tmp_path):
     run_recipe(read_options(recipe(num_train_epochs=1, card={"data": "Invented talk."})))
     many = write_jsonl(tmp_path / "many.jsonl", [{**LABELLED[0], "id": str(i)} for i in range(40)])
-    start = {"encoder": None, "model": str(tmp_path / "run/delta"), "output_dir": str(tmp_path / "tuned")}
+    start = {"encoder": None, "encoder_options": {}, "model": str(tmp_path / "run/delta")}
+    start["output_dir"] = str(tmp_path / "tuned")
     model = run_recipe(read_options(recipe(num_train_epochs=1, valid=str(many), threshold=0.77, **start))).model
     assert model.config.threshold == 0.77
     assert quads(str(tmp_path / "tuned/model"), dtype="float32", threshold=0) == quads(
@@ -157,13 +159,17 @@ def test_the_lower_layers_of_an_encoder_make_a_model_and_a_delta(recipe, tmp_pat
 
 
 @pytest.mark.parametrize("path", sorted((EXAMPLES / "recipes").glob("*.yaml")), ids=lambda path: path.stem)
-def test_shipped_recipes_run(path, recipe, model_folder, encoders):
+def test_shipped_recipes_run(path, recipe, model_folder, linker_folder, encoders):
     tiny = yaml.safe_load(recipe().read_text())
     options = read_options(path) | {key: tiny[key] for key in ("output_dir", "train", "valid")} | {"max_steps": 1}
     start = {"model": str(model_folder)} if "model" in options else {"encoder": tiny["encoder"], "grid_size": 16}
     options.get("encoder_options", {}).pop("num_hidden_layers", None)  # the tiny encoder has two
+    for earlier in options.get("teacher"), options.pop("start_from", None):
+        assert earlier in (None, *shipped_models()) or (EXAMPLES.parent / earlier).is_file()
     if "teacher" in options:
-        start |= {"teacher": str(model_folder), "encoder": encoders["bert"], "encoder_options": {}, "scorer_size": 32}
+        teacher = linker_folder if options["head"] == "linker" else model_folder
+        start |= {"teacher": str(teacher), "encoder": encoders["bert"], "encoder_options": {}, "scorer_size": 32}
+        start |= {"tidy": False}
     assert run_recipe(options | start).state.global_step == 1
 
 

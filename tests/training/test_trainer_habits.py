@@ -2,6 +2,7 @@
 
 import copy
 
+import pandas as pd
 import pytest
 import torch
 from datasets import Dataset
@@ -210,3 +211,22 @@ def test_training_that_diverges_stops(make_model, trainer_of, arguments, head, s
     trainer = trainer_of(args, model=make_model(head=head)[0])
     with pytest.raises(InputError, match="diverged at step [12]: lower learning_rate"):
         trainer.train()
+
+
+def test_a_data_frame_is_read_by_its_rows(parts, arguments):
+    trainer = DMCATrainer(parts[0], arguments(), parts[1], pd.DataFrame(LABELLED))
+    assert trainer.record.dialogues == len(LABELLED) and trainer.processing_class is parts[1]
+    assert len(trainer.predict(pd.DataFrame({"text": ["a", "b", "c"], "stars": 1})).predictions) == 3
+
+
+def test_an_evaluation_set_is_chosen_by_name_and_one_is_needed(parts, arguments):
+    trainer = DMCATrainer(parts[0], arguments(), parts[1], LABELLED, {"a": LABELLED[:1], "b": LABELLED})
+    assert "eval_a_f1" in trainer.evaluate() and trainer.evaluate("a") == trainer.evaluate(LABELLED[:1])
+    with pytest.raises(ValueError, match="nothing to evaluate"):
+        DMCATrainer(parts[0], arguments(), parts[1], LABELLED).evaluate()
+
+
+def test_the_processor_of_a_trained_tree_model_makes_trees(make_model, arguments):
+    model, processor = make_model(head="linker", windows="tree")
+    DMCATrainer(model, arguments(), processor, LABELLED)
+    assert processor(LABELLED)["input_ids"].equal(processor(LABELLED, "tree")["input_ids"])
