@@ -11,6 +11,7 @@ from .sites import NO_SITE
 
 _PARENT_LIKE = re.compile(r"(?i)parent|(repl|respon|answer)\w*?.?(to|id)|父|上级|回复.*id")
 _COUNT_LIKE = re.compile(r"(?i)count|num|total|level|depth|rat(e|ing)|star|score|rank|user|author|数|分|级别|用户")
+_PRODUCT_LIKE = re.compile(r"(?i)(?<![a-z])asin|asins?$|sku|product|商品|产品")  # a variant has a parent too
 
 
 def find_links(nodes: list[Node], columns: Columns, notes: list[str]) -> dict[str, str]:
@@ -20,11 +21,12 @@ def find_links(nodes: list[Node], columns: Columns, notes: list[str]) -> dict[st
     named = {role: path for node in nodes for role, path in node.layout.paths.items()}
     names = dict.fromkeys([*commonest_names(node.fields for node in nodes), *named.values()])
     values = {name: [as_sample(node.fields.get(name)) for node in nodes] for name in names}
-    free = [name for name in names if name not in named.values()]
+    free = [name for name in names if name not in named.values() and not _PRODUCT_LIKE.search(name)]
     own, parent = named.get("id"), named.get("parent_id")
     if own and parent and ("id" in columns.chosen or _share_found(values[parent], values[own]) > 0):
         return {}
-    ids = [own] if own and not parent else [name for name in free if _could_be_ids(values[name])]
+    texts = [as_sample(node.get("text")) for node in nodes]
+    ids = [own] if own and not parent else [name for name in free if _could_be_ids(values[name], texts)]
     parents = [parent] if parent else [name for name in free if not _COUNT_LIKE.search(name) or "parent" in name]
     found: dict[tuple[str, ...], tuple[str, str]] = {}  # columns that hold the same links count once
     for id_name, parent_name in _pairs(ids, parents, values):
@@ -41,7 +43,10 @@ def find_links(nodes: list[Node], columns: Columns, notes: list[str]) -> dict[st
     return dict(zip(("id", "parent_id"), next(iter(found.values()), ()), strict=False))
 
 
-def _could_be_ids(values: list[str]) -> bool:
+def _could_be_ids(values: list[str], texts: list[str]) -> bool:
+    """Whether each value stands for one comment. A few rows may be there twice, as where pages overlap."""
+    if len(set(zip(values, texts, strict=True))) > len(set(values)):
+        return False
     return all(values) and 10 * len(set(values)) > 9 * len(values) and not any(" " in value for value in values)
 
 

@@ -97,3 +97,20 @@ def test_the_summary_says_what_was_understood(read):
 def test_input_without_any_text_gets_a_note(read, table):
     dialogues = read("t.csv", table)
     assert len(list(dialogues)) == 1 and "no comment has a text" in notes(dialogues)
+
+
+@pytest.mark.parametrize(
+    ("own", "parent", "last"),
+    [("asin", "parent_asin", "B20"), ("sku", "parent_id", "B20"), ("item", "parent_item", "B1")],
+)
+def test_reviews_of_a_products_variants_are_no_replies(read, own, parent, last):
+    items = [*(f"B{number}" for number in range(20)), last]
+    rows = [[item, "B0", f"review {number}"] for number, item in enumerate(items)]
+    dialogues = read("t.csv", as_csv([[own, parent, "text"], *rows]))
+    assert list(trees(dialogues).values()) == [[(text, None)] for _, _, text in rows]
+
+
+def test_a_repeated_row_does_not_hide_the_ids(read):
+    rows = [[f"k{number}", "k0" if number else "", f"comment {number}"] for number in range(20)]
+    dialogues = read("t.csv", as_csv([["key", "parent", "text"], *rows, rows[-1]]))
+    assert len(list(dialogues)) == 1 and (dialogues.summary.replies, dialogues.summary.repeats) == (19, 1)
