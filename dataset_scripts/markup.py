@@ -10,6 +10,13 @@ _LINES = frozenset({"br", "li", "tr", "div"})
 _TAG = re.compile(
     r"^\s*<p>|<br ?/?>|</(a|b|i|em|strong|p|span|div)>|<span><img|<(a|span|img|div|p) +(href|class|src|alt|style)="
 )
+_MAY_STAY_OPEN = _PARAGRAPHS | _LINES | {"a", "b", "i", "em", "strong", "span", "img", "hr", "wbr", "td", "th"}
+_ATTRIBUTE = r"""\s+[\w:-]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s<>"']+))?"""
+# Each "<", with the rest of its tag or HTML comment if it has the form of one.
+_BRACKET = re.compile(
+    rf"<(?:/?(?P<name>[a-zA-Z][\w:-]*)(?P<attributes>(?:{_ATTRIBUTE})*)\s*/?>|(?P<comment>!--(?:(?!<!--).)*?-->))?",
+    re.DOTALL,
+)
 _ENTITY = re.compile(r"&(amp|lt|gt|quot|nbsp|#\d{1,7}|#x[\da-fA-F]{1,6});")
 _SLACK_LINK = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 
@@ -36,10 +43,24 @@ def from_slack(text: str) -> str:
 def from_html(text: str) -> str:
     """The text of some HTML. Lines of a quotation start with `> `, so they are not taken for the writer's own."""
     parser = _Text()
-    # Older Pythons raise an AssertionError for "<![", and any a ValueError for a number of thousands of digits.
-    parser.feed(re.sub(r"&(?=#\d{100})", "&amp;", text.replace("<![", "&lt;![")))
+    # Python raises a ValueError for an entity with a number of thousands of digits.
+    parser.feed(re.sub(r"&(?=#\d{100})", "&amp;", _escape_typed_brackets(text)))
     parser.close()
     return "".join(parser.parts)
+
+
+def _escape_typed_brackets(text: str) -> str:
+    """Escape each `<` that starts no tag, as in "x <y". A parser would drop the words from there to the next `>`."""
+    elements = _MAY_STAY_OPEN.union(re.findall(r"</([\w:-]+)\s*>", text.lower()))
+
+    def escape(found: re.Match[str]) -> str:
+        attributes = found["attributes"] or ""
+        is_element = (found["name"] or "").lower() in elements and (not attributes or "=" in attributes)
+        if is_element or found["comment"] or '="' in attributes:
+            return found[0]
+        return found[0].replace("<", "&lt;")
+
+    return _BRACKET.sub(escape, text)
 
 
 class _Text(HTMLParser):

@@ -163,3 +163,27 @@ def test_text_that_only_looks_like_markup_is_kept(text):
 
 def test_html_keeps_its_lines_and_loses_its_code():
     assert from_html("a<br>b<ul><li>c</li><li>d</li></ul><style>p {}</style> e") == "a\nb\n\nc\nd\n\ne"
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "price <b4 tax",
+        "x <y",
+        "a <b and c> d",
+        "<a week, n=3>",
+        "ask <Ann>",
+        "a <script> tag",
+        "</3 it",
+        "<!-- hm",
+        "<?x",
+        "<![x",
+    ],
+)
+def test_a_typed_bracket_beside_real_tags_loses_no_words(typed):
+    assert by_its_looks(f"<b>So</b> {typed} then<br>more {typed}") == f"So {typed} then\nmore {typed}"
+
+
+def test_tags_go_however_they_are_written():
+    text = """<!-- on --><P CLASS=x>a <a title='1 < 2' download>b</a> <kbd>c</kbd><source src="u"/><BR/>d"""
+    assert from_html(text) == "a b c\nd"
