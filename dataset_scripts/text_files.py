@@ -60,13 +60,22 @@ def open_text(path: Path, newline: str | None = None, encoding: str | None = Non
     """
     encoding = encoding or detect_encoding(path)
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    try:
-        with _unpacked(path) as file:
-            yield io.TextIOWrapper(file, codec, newline=newline)
-    except UnicodeError:
-        raise InputError(
-            f'it is not all {encoding} text; save it as "CSV UTF-8" or .xlsx, or name its encoding with --encoding'
-        ) from None
+    with _unpacked(path) as file, io.TextIOWrapper(file, codec, newline=newline) as text:
+        try:
+            yield text
+        except UnicodeError as error:
+            place = _bad_byte(error, file.tell(), codec) if isinstance(error, UnicodeDecodeError) else ""
+            raise InputError(
+                f"it is not all {encoding} text{place}; "
+                'correct that, save it as "CSV UTF-8" or .xlsx, or name its encoding with --encoding'
+            ) from None
+
+
+def _bad_byte(error: UnicodeDecodeError, bytes_read: int, codec: str) -> str:
+    """Says where decoding failed. The error itself knows only the last block that was read."""
+    offset = bytes_read - len(error.object) + error.start
+    before = error.object[: error.start].decode(codec, "replace")[-30:]
+    return f": byte 0x{error.object[error.start]:02x} at offset {offset}, after {before!r}"
 
 
 @contextmanager

@@ -146,6 +146,16 @@ def test_the_encoding_is_found_however_late_it_shows(read, text, encoding, plain
     assert f"e.csv: {encoding}; text=text" in dialogues.summary.lines()[0]
 
 
+@pytest.mark.parametrize("name", ["e.csv", "e.csv.gz", "e.csv.zst", "e.csv.bz2", "e.csv.xz"])
+@pytest.mark.parametrize("rows", [0, 2000])
+def test_a_bad_byte_is_named_with_its_place(tmp_path, name, rows):
+    before = ("\ufefftext\n" + "续航很差\n" * rows + "屏幕好").encode()
+    with xopen(tmp_path / name, "wb", threads=0) as file:
+        file.write(before + b"\xff and more\n")
+    with pytest.raises(InputError, match=f"byte 0xff at offset {len(before)}, after '.*屏幕好'"):
+        list(read_dialogues(tmp_path / name))
+
+
 def test_a_given_encoding_is_used(read):
     assert trees(read("e.csv", "text\nхорошо".encode("cp1251"), encoding="cp1251")) == {"1": [("хорошо", None)]}
     with pytest.raises(InputError, match="e.csv: it is not all UTF8 text.*--encoding"):
