@@ -40,6 +40,8 @@ NAMES = {
 }
 # A heading may be a post's title or a review's own, so it is read only where its rows show it to be a post's.
 _ALL_NAMES = NAMES | {"heading": "title 标题 標題"}
+# Where a table joins posts to their comments, the values may show a time or likes to be the post's.
+POST_ROLES = {"time": "post_time", "likes": "post_likes"}
 _TITLED_TEXT = "content_text desc description 简介 描述"  # a post's text, in a row with a title and no comment
 _TEXT_ENDING = re.compile(r"(text|body|content|message|内容)$")
 _MOST_LAYOUTS = 1024
@@ -130,6 +132,9 @@ class Columns:
                 open_roles.append(role)
         if self.chosen.get("title") == "":
             open_roles.remove("heading")
+        for role in POST_ROLES.values():
+            if path := names.find(self.learned.get(role, "")):
+                paths[role] = path
         taken = set(paths.values())
         of_site = {name for known in site.names.values() for name in names.among(plain_names(known))}
 

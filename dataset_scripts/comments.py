@@ -149,6 +149,8 @@ class CommentParser:
                 id=comment.id or (None if name.startswith(UNNAMED) else name),
                 text=text,
                 title=title,
+                time=comment.time or self._note(node, "post_time"),
+                likes=self._note(node, "post_likes") if comment.likes is None else comment.likes,
                 post=post.value,
                 post_of=name,
             )
@@ -170,7 +172,8 @@ class CommentParser:
             return comment, None
         self._latest_title = name, title, body
         post = Comment(comment.place, comment.record, name, f"{UNNAMED}title", text=body, title=title)
-        return comment, post._replace(post=Post.TITLE.value, post_of=name)
+        time, likes = self._note(node, "post_time"), self._note(node, "post_likes")
+        return comment, post._replace(time=time, likes=likes, post=Post.TITLE.value, post_of=name)
 
     def _made_up_key(self, comment: Comment, node: Node) -> str:
         """Two people can write the same words, so without an id only a row with an author can be a repeat."""
@@ -209,16 +212,17 @@ class CommentParser:
         return cleaned
 
     def _note(self, node: Node, role: str) -> Any:
-        """A comment's time or likes. One that cannot be read is left out and counted, and the comment is kept."""
+        """A comment's or post's time or likes. One that cannot be read is left out and counted, and the comment is kept."""
         value = node.get(role)
         if value is None:
             return None
         text = "a list" if isinstance(value, list | bytes) else as_text(value).strip()
         if text.lower() in NO_VALUE:
             return None
-        found = self._times.read(text) if role == "time" else as_count(text)
+        is_time = role in ("time", "post_time")
+        found = self._times.read(text) if is_time else as_count(text)
         if found is None:
-            kind = "whole dates" if role == "time" else "counts"
+            kind = "whole dates" if is_time else "counts"
             self._summary.doubt(f"values of {node.layout.paths[role]!r} that are not {kind} are left out", text)
         return found
 

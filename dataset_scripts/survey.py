@@ -8,7 +8,7 @@ from itertools import chain, groupby, islice
 from typing import Any
 
 from .cells import as_count, as_sample, is_number, is_prose
-from .columns import NAMES, Columns, column_option, commonest_names, listed, plain, plain_names
+from .columns import NAMES, POST_ROLES, Columns, column_option, commonest_names, listed, plain, plain_names
 from .links import find_links
 from .nesting import NO_COMMENTS, SEARCH_DEPTH, Finder, Kind, Node, flatten, join
 from .records import NoComments
@@ -54,7 +54,9 @@ def survey(records: list[dict[str, Any]], columns: Columns, notes: list[str]) ->
     if "time" not in columns.chosen and (name := _unknown_time(comments)):
         notes.append(f"if {name!r} holds each comment's time, add {column_option('time', name)}")
     learned = find_links(comments, columns, notes) | _shared_title(comments)
-    return replace(columns, learned={**columns.learned, **learned})
+    columns = replace(columns, learned={**columns.learned, **learned})
+    of_posts = _posts_time_and_likes(_sample(records, columns), columns, notes)
+    return replace(columns, learned={**columns.learned, **of_posts})
 
 
 def _sample(records: list[dict[str, Any]], columns: Columns) -> list[Node]:
@@ -107,6 +109,29 @@ def _without_the_posts_columns(columns: Columns, nodes: list[Node]) -> Columns:
     of_posts = {("text", name) for name in post_texts} | {("author", name) for name in _repeated(authors)}
     learned = {"post_text": post_texts[0]} if post_texts else {}
     return replace(columns, useless={*columns.useless, *of_posts}, learned=learned)
+
+
+def _posts_time_and_likes(nodes: list[Node], columns: Columns, notes: list[str]) -> dict[str, str]:
+    """Where rows repeat their post, a time or likes that never changes within a post is that post's."""
+    posts: defaultdict[tuple[str, ...], list[Node]] = defaultdict(list)
+    for node in nodes:
+        title, body = as_sample(node.get("title")), as_sample(node.get("post_text"))
+        if as_sample(node.get("text")) and (title or body):
+            posts[as_sample(node.get("conversation_id")), title, body].append(node)
+    joined = list(chain.from_iterable(posts.values()))
+    if not joined or 3 * len(posts) > 2 * len(joined):  # too few comments share a post to tell
+        return {}
+    learned = {}
+    for role, post_role in POST_ROLES.items():
+        name = joined[0].layout.paths.get(role)
+        if not name or role in columns.chosen or _TEXT_LIKE.search(name):
+            continue
+        values = [{as_sample(node.fields.get(name)) for node in rows} for rows in posts.values()]
+        is_filled = any(each - {"", "0"} for each in values)
+        if is_filled and all(len(each) == 1 for each in values):
+            learned[post_role] = name
+            notes.append(f"{name!r} is read as the post's; if it is each comment's, add {column_option(role, name)}")
+    return learned
 
 
 def _known_columns(rows: list[dict[str, Any]], role: str) -> dict[str, list[str]]:

@@ -210,3 +210,31 @@ def test_the_title_of_a_table_of_posts_is_named_as_read(save):
     dialogues = read_dialogues(save({"posts.csv": posts, "comments.csv": as_csv(comments())}))
     assert trees(dialogues) == JOINED
     assert dialogues.summary.lines(unused=True)[0].endswith("text=body, id=id, title=title")
+
+
+@pytest.mark.parametrize("post", ["post_text", "text", "title"])
+def test_a_time_and_likes_that_never_change_within_a_post_are_its_own(read, post):
+    posts = [["p", POST, "2025-01-02", 90], ["q", "Two days with this lamp", "2025-03-04", 0]]
+    rows = [[*each, f"{said} {each[0]}"] for each in posts for said in (LOUD, QUIET)]
+    table = as_csv([["post_id", post, "date", "likes", "comment_text"], *rows])
+    dialogues = read("t.csv", table)
+    assert [[(turn.time, turn.likes) for turn in dialogue.turns] for dialogue in dialogues] == [
+        [(time, likes), (None, None), (None, None)] for _, _, time, likes in posts
+    ]
+    assert "--column time=date" in notes(dialogues) and "--column likes=likes" in notes(dialogues)
+    first, _ = read("t.csv", table, columns={"likes": "likes"})
+    assert [turn.likes for turn in first.turns] == [None, 90, 90]
+
+
+@pytest.mark.parametrize(
+    ("name", "likes"), [("likes", [3, 4]), ("likes", [0, 0]), ("comment_likes", [3, 3]), ("likes", [3])]
+)
+def test_likes_stay_the_comments_where_nothing_shows_otherwise(read, name, likes):
+    rows = [[POST, said, count] for said, count in zip((LOUD, QUIET), likes, strict=False)]
+    (dialogue,) = read("t.csv", as_csv([["post_text", "comment_text", name], *rows]))
+    assert [turn.likes for turn in dialogue.turns] == [None, *likes]
+
+
+def test_a_joined_post_without_comments_keeps_its_likes(read):
+    dialogues = read("t.csv", "post_id,post_text,likes,comment_text\np,Fan,9,a\np,Fan,9,b\nq,Lamp,7,\n")
+    assert [[turn.likes for turn in dialogue.turns] for dialogue in dialogues] == [[9, None, None], [7]]
