@@ -3,12 +3,13 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..dialogues.dialogue import InputError
 from .binary_tables import parquet_table, xlsx_tables
 from .columns import Columns
 from .csv_files import csv_records
+from .frames import frame_rows
 from .json_files import json_records
 from .records import BadRecord, Record, Table
 from .text_files import COMPRESSED, content_suffix, detect_encoding, open_text
@@ -72,7 +73,7 @@ def tables(path: Path, columns: Columns, encoding: str | None) -> Iterator[Table
     with open_text(path, encoding=encoding) as file:
         start = next(filter(None, (block.strip("\ufeff \t\n") for block in iter(lambda: file.read(4096), ""))), "")
     if start and (suffix in _JSON or (suffix not in _CSV and start[0] in "[{")):
-        yield Table(_as_rows(json_records(path, encoding)), encoding=encoding)
+        yield Table(_as_rows(json_records(path, encoding), columns), encoding=encoding)
         return
     table = Table((), encoding=encoding)
     table.records = _csv_records(path, columns, table)
@@ -96,26 +97,13 @@ def _files_in(folder: Path) -> Iterator[Path]:
                 yield path
 
 
-def _as_rows(records: Iterable[Record | BadRecord]) -> Iterator[Record | BadRecord]:
+def _as_rows(records: Iterable[Record | BadRecord], columns: Columns) -> Iterator[Record | BadRecord]:
     """The records, with the objects of a page in an array of pages, and the rows of a table that pandas saved."""
     for record in records:
         value = record.value if isinstance(record, Record) else None
         if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
             yield from (Record(record.place, item) for item in value)
-        elif isinstance(value, dict) and (labels := _row_labels(value)):
-            for label in labels:
-                yield Record(f"row {label}", {name: column[label] for name, column in value.items()})
+        elif isinstance(value, dict) and (rows := frame_rows(value, columns)):
+            yield from (Record(f"row {label}", row) for label, row in rows)
         else:
             yield record
-
-
-def _row_labels(value: dict[str, Any]) -> list[str]:
-    """The labels in `{"text": {"0": ..., "1": ...}, ...}`, which is what `DataFrame.to_json` writes."""
-    first = next(iter(value.values()), None)
-    if not isinstance(first, dict) or not all(label.isdecimal() for label in first):
-        return []
-    for column in value.values():
-        if not isinstance(column, dict) or column.keys() != first.keys():
-            return []
-    holds_objects = all(isinstance(cell, dict) for column in value.values() for cell in column.values())
-    return [] if holds_objects else list(first)

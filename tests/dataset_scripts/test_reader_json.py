@@ -2,6 +2,7 @@
 
 import json
 
+import pandas
 import pytest
 from reading import LABELLED, OBJECTS, as_csv, as_lines, trees, turns
 from reading import read as read
@@ -234,3 +235,39 @@ def test_a_text_in_pieces_is_one_comment(read):
     message = {"id": 1, "from": "ann", "text": pieces, "text_entities": [{"type": "plain", "text": "The fan is "}]}
     (dialogue,) = read("t.json", json.dumps({"id": 7, "messages": [message]}))
     assert [(turn.speaker, turn.text) for turn in dialogue.turns] == [("ann", "The fan is very loud")]
+
+
+SAID = ["The fan is very loud", "Mine is quiet enough", "So is mine at night"]
+LINKED = pandas.DataFrame({"id": [7, 8, 9], "parent_id": [None, 7, 8], "author": ["ann", None, "bo"], "text": SAID})
+FRAMES = {
+    "linked": LINKED,
+    "filtered": LINKED.iloc[[2, 0]],
+    "one row": LINKED.head(1),
+    "only text": LINKED[["text"]],
+    "unknown name": pandas.DataFrame({"feedback": SAID, "likes": [1, None, 3]}),
+    "ids as index": pandas.DataFrame(
+        {"parent_id": [None, "a", "b"], "text": SAID}, pandas.Index(list("abc"), name="key")
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FRAMES)
+@pytest.mark.parametrize("orient", ["columns", "index", "split", "list"])
+def test_a_frame_saved_as_json_reads_as_its_csv(read, name, orient):
+    frame = FRAMES[name]
+    saved = json.dumps(frame.reset_index().to_dict("list")) if orient == "list" else frame.to_json(orient=orient)
+    expected = turns(read("f.csv", frame.to_csv()))
+    assert turns(read("f.json", saved)) == expected and sum(map(len, expected.values())) == len(frame)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"comments": [ASKED], "tags": ["fans"]},
+        {"content": {"message": ASKED["body"], "device": "phone"}},
+        {"item": ASKED, "quoted": ANSWER},
+        {"12": {"comments": [ASKED]}},
+    ],
+)
+def test_an_object_that_only_has_the_shape_of_a_frame_is_none(read, value):
+    assert list(trees(read("o.json", json.dumps(value))).values()) == [[(ASKED["body"], None)]]
