@@ -10,11 +10,16 @@ from ..dialogues.dialogue_json import MAX_TURN_CHARACTERS
 from .cells import NO_PARENT, NO_VALUE, as_count, as_id, as_sample, as_text, digest, is_rounded
 from .columns import plain
 from .markup import by_its_looks, from_html
-from .nesting import REPLY_LIKE, Finder, Kind, Node, is_empty_page
+from .nesting import LIST_KEY, REPLY_LIKE, Finder, Kind, Node, is_empty_page
 from .read_summary import TableSummary
 from .records import UNNAMED, BadRecord, Comment, Post, Record
 from .sites import DELETED, ID_PREFIXES, PEOPLE
 from .times import TimeColumn
+
+_GROUPS_LEFT_OUT = (
+    f"add --column topic={LIST_KEY} if they are products, --column conversation_id={LIST_KEY} if they are threads, "
+    f"or --keep {LIST_KEY}: the keys that group these comments are left out"
+)
 
 
 class _Above(NamedTuple):
@@ -89,6 +94,8 @@ class CommentParser:
 
     def _comment(self, comment: Comment, node: Node, members: list[Node], above: _Above) -> Comment:
         self._summary.count(node.layout)
+        if node.group and LIST_KEY not in node.fields:
+            self._summary.doubt(_GROUPS_LEFT_OUT, node.group)
         site = node.layout.site
         own, parent = self._id(node, "id"), self._id(node, "parent_id")
         if site.parent_in_id and "parent_id" not in node.layout.paths:

@@ -14,6 +14,7 @@ from .sites import NO_SITE, TYPED_LISTS, Site
 FIELD_DEPTH = 4  # of a field in its comment
 SEARCH_DEPTH = 12  # of the first comment in what wraps it
 REPLY_LIKE = re.compile(r"(?i)repl(y|ies)|comments|child|answers|responses|回复|评论")
+LIST_KEY = "list_key"  # the column that a user can name to get the keys in {"Pixel 9": [...], "iPhone 15": [...]}
 
 _REPLIES = frozenset({"replies", "children", "comments"})
 _LISTS = _REPLIES.union(plain_names("data items hits messages posts tweets reviews results list comment_list videos"))
@@ -23,6 +24,7 @@ NO_COMMENTS = re.compile(
 )
 _STATUS = frozenset(plain_names("code errno status_code retcode success ok ttl"))
 _PAYLOAD = frozenset({"data", "result", "results", "response"})
+_PAGE = re.compile(r"(page|batch|part|chunk)\d+|第\d+页")
 
 
 class Kind(Enum):
@@ -41,6 +43,7 @@ class Node:
         fields: its values by path, such as `author.name`, without the lists of objects.
         lists: its lists of objects by path.
         path: where in its record the list lies that holds it, or its topmost ancestor.
+        group: the key of that list, if it says something about what it holds, as a product's name does.
     """
 
     value: Any
@@ -49,6 +52,7 @@ class Node:
     lists: dict[str, list[Any]]
     layout: Layout
     path: str
+    group: str = ""
 
     def get(self, role: str) -> Any:
         path = self.layout.paths.get(role)
@@ -58,6 +62,7 @@ class Node:
 class _Branch(NamedTuple):
     """A key of a wrapper, its objects, and the first comment found in or below them."""
 
+    key: str
     path: str
     objects: list[Any]
     first: Node
@@ -125,10 +130,13 @@ class Finder:
         """
         site = node.layout.site
         if node.kind is Kind.COMMENT:
-            return [self.node(item, node.path, site, is_reply=True) for item in self._replies(node)]
+            return [self._member(item, node.path, site, node.group, is_reply=True) for item in self._replies(node)]
+        branches = self._chosen(list(self._branches(node, SEARCH_DEPTH)))
+        are_groups = _are_groups(node, branches)
         members = []
-        for branch in self._chosen(list(self._branches(node, SEARCH_DEPTH))):
-            members += [self.node(item, branch.path, site) for item in branch.objects]
+        for branch in branches:
+            group = branch.key if are_groups else node.group
+            members += [self._member(item, branch.path, site, group) for item in branch.objects]
         return members
 
     def walk(self, value: Any) -> Iterator[Node]:
@@ -139,6 +147,14 @@ class Finder:
             if node.kind is not Kind.WRAPPER and node.kind is not Kind.NO_OBJECT:
                 yield node
             pending += reversed(self.members(node))
+
+    def _member(self, value: Any, path: str, site: Site, group: str, is_reply: bool = False) -> Node:
+        """The node of an object, which has its group as a field if the user asked for that."""
+        if group and isinstance(value, dict) and LIST_KEY in (*self.columns.chosen.values(), *self.columns.keep):
+            value = {LIST_KEY: group} | value
+        node = self.node(value, path, site, is_reply)
+        node.group = group
+        return node
 
     def _replies(self, node: Node) -> Iterator[Any]:
         for path, objects in node.lists.items():
@@ -171,7 +187,7 @@ class Finder:
                 continue
             objects = _objects(key, item)
             if first := self._first(objects, path, node.layout.site, depth - 1):
-                yield _Branch(path, objects, first)
+                yield _Branch(key, path, objects, first)
 
     def _first(self, objects: list[Any], path: str, site: Site, depth: int, is_reply: bool = False) -> Node | None:
         """The first comment, post or dialogue among some objects, or below them."""
@@ -212,6 +228,17 @@ def is_empty_page(node: Node) -> bool:
         return False
     places = (_LISTS - {"replies"}) | {"meta"}
     return any(plain(key) in places and (isinstance(item, dict) or not item) for key, item in node.value.items())
+
+
+def _are_groups(node: Node, branches: list[_Branch]) -> bool:
+    """Whether an object's keys tell its lists of comments apart, and do not just wrap them as `data` or `page1` do."""
+    for branch in branches:
+        name = plain(branch.key)
+        is_wrapper = name in _LISTS or name in _PAYLOAD or _PAGE.fullmatch(name) or REPLY_LIKE.search(name)
+        is_one_comment = branch.first.value is node.value.get(branch.key)
+        if is_wrapper or is_one_comment or branch.first.kind is Kind.DIALOGUE:
+            return False
+    return len(branches) > 1 or any(" " in branch.key for branch in branches)
 
 
 def _is_envelope(node: Node) -> bool:

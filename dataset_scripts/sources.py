@@ -3,14 +3,16 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..dialogues.dialogue import InputError
 from .binary_tables import parquet_table, xlsx_tables
+from .cells import is_prose
 from .columns import Columns
 from .csv_files import csv_records
 from .frames import frame_rows
 from .json_files import json_records
+from .nesting import is_dialogue
 from .records import BadRecord, Record, Table
 from .text_files import COMPRESSED, content_suffix, detect_encoding, open_text
 
@@ -103,7 +105,19 @@ def _as_rows(records: Iterable[Record | BadRecord], columns: Columns) -> Iterato
         value = record.value if isinstance(record, Record) else None
         if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
             yield from (Record(record.place, item) for item in value)
+        elif isinstance(value, dict) and _is_grouped_texts(value, columns):
+            yield Record(record.place, {key: [{"text": text} for text in texts] for key, texts in value.items()})
         elif isinstance(value, dict) and (rows := frame_rows(value, columns)):
             yield from (Record(f"row {label}", row) for label, row in rows)
         else:
             yield record
+
+
+def _is_grouped_texts(value: dict[str, Any], columns: Columns) -> bool:
+    """Whether an object is like `{"Pixel 9": ["I love its camera"], "iPhone 15": [...]}`, whose keys are no columns."""
+    for texts in value.values():
+        if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
+            return False
+        if texts and not any(map(is_prose, texts)):
+            return False
+    return len(value) > 1 and not is_dialogue(value) and not columns.layout(tuple(value)).paths

@@ -4,7 +4,7 @@ import json
 
 import pandas
 import pytest
-from reading import LABELLED, OBJECTS, as_csv, as_lines, trees, turns
+from reading import LABELLED, OBJECTS, as_csv, as_lines, notes, trees, turns
 from reading import read as read
 
 from dmca.dataset_scripts import json_files
@@ -271,3 +271,34 @@ def test_a_frame_saved_as_json_reads_as_its_csv(read, name, orient):
 )
 def test_an_object_that_only_has_the_shape_of_a_frame_is_none(read, value):
     assert list(trees(read("o.json", json.dumps(value))).values()) == [[(ASKED["body"], None)]]
+
+
+@pytest.mark.parametrize(
+    "listed",
+    [lambda text: [{"text": text}], lambda text: {"reviews": [{"text": text}]}, lambda text: [text]],
+    ids=["objects", "wrapped", "strings"],
+)
+def test_keys_that_group_comments_get_advice_that_works(read, listed):
+    groups = {"Fan 2.1": SAID[0], "Lamp": SAID[1]}
+    saved = json.dumps({key: listed(text) for key, text in groups.items()})
+    dialogues = read("g.json", saved)
+    assert (
+        len(list(dialogues)) == 2 and "--column topic=list_key" in notes(dialogues) and "'Fan 2.1'" in notes(dialogues)
+    )
+    dialogues = read("g.json", saved, columns={"topic": "list_key"})
+    assert [d.turns for d in dialogues] == [
+        [Turn(key, topic=True), Turn(text, reply_to=0)] for key, text in groups.items()
+    ]
+    assert not notes(dialogues)
+    assert list(trees(read("g.json", saved, columns={"conversation_id": "list_key"}))) == list(groups)
+
+
+def test_a_kept_key_reaches_the_replies(read):
+    (dialogue,) = read("g.json", json.dumps({"data": {"Fan 2": [ASKED | {"replies": [ANSWER]}]}}), keep="list_key")
+    assert [turn.metadata for turn in dialogue.turns] == [{"list_key": "Fan 2"}] * 2
+
+
+@pytest.mark.parametrize("keys", [("page1", "Page 2"), ("pinned", "comments"), ("data", "results")])
+def test_keys_that_only_wrap_comments_get_no_note(read, keys):
+    dialogues = read("g.json", json.dumps(dict(zip(keys, ([ASKED], [ANSWER]), strict=True))))
+    assert len(list(dialogues)) == 2 and not notes(dialogues)
