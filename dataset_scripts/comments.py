@@ -219,7 +219,7 @@ class CommentParser:
         return cleaned
 
     def _note(self, node: Node, role: str) -> Any:
-        """A comment's or post's time or likes. One that cannot be read is left out and counted, and the comment is kept."""
+        """A row's time or likes. One that cannot be read is left out and counted, and the comment is kept."""
         value = node.get(role)
         if value is None:
             return None

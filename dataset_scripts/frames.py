@@ -9,16 +9,19 @@ from .nesting import NO_COMMENTS, flatten, is_dialogue
 Row = dict[str, Any]
 
 
-def frame_rows(value: dict[str, Any], columns: Columns) -> list[tuple[str, Row]]:
+def frame_rows(value: dict[str, Any], columns: Columns, is_alone: bool) -> list[tuple[str, Row]]:
     """Each row with its label, or nothing if the object is no table.
 
     Labels that do more than count the rows may be the comments' ids, so they become the column `index`.
+
+    Args:
+        is_alone: whether it is its file's only record. Among others, an object of lists is one record like them.
     """
     if not value or is_dialogue(value):
         return []
     if all(isinstance(part, dict) for part in value.values()):
         rows = _from_objects(value, columns)
-    elif all(isinstance(part, list) for part in value.values()):
+    elif is_alone and all(isinstance(part, list) for part in value.values()):
         rows = _from_split(value) if {"columns", "data"} <= value.keys() else _from_lists(value, columns)
     else:
         return []

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -99,15 +100,17 @@ def _files_in(folder: Path) -> Iterator[Path]:
                 yield path
 
 
-def _as_rows(records: Iterable[Record | BadRecord], columns: Columns) -> Iterator[Record | BadRecord]:
+def _as_rows(records: Iterator[Record | BadRecord], columns: Columns) -> Iterator[Record | BadRecord]:
     """The records, with the objects of a page in an array of pages, and the rows of a table that pandas saved."""
-    for record in records:
+    first = list(islice(records, 2))
+    is_alone = len(first) == 1
+    for record in chain(first, records):
         value = record.value if isinstance(record, Record) else None
         if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
             yield from (Record(record.place, item) for item in value)
-        elif isinstance(value, dict) and _is_grouped_texts(value, columns):
+        elif isinstance(value, dict) and is_alone and _is_grouped_texts(value, columns):
             yield Record(record.place, {key: [{"text": text} for text in texts] for key, texts in value.items()})
-        elif isinstance(value, dict) and (rows := frame_rows(value, columns)):
+        elif isinstance(value, dict) and (rows := frame_rows(value, columns, is_alone)):
             yield from (Record(f"row {label}", row) for label, row in rows)
         else:
             yield record
