@@ -106,6 +106,8 @@ def recipe(tmp_path, encoders):
             "use_cpu": True,
             "disable_tqdm": True,
         }
+        if "model" in changes:
+            del options["encoder_options"]
         path = tmp_path / "recipe.yaml"
         path.write_text(yaml.safe_dump(options | changes))
         return path

@@ -88,7 +88,7 @@ def test_a_teacher_that_is_a_recipe_is_trained_first_and_once(recipe, tmp_path):
         ({}, "same vocabulary"),
         ({"quad_scorer": False}, "both need the quad scorer"),
         ({"scorer_size": 64}, "scorer_size must be the teacher's, 32"),
-        ({"encoder": None, "encoder_options": {}, "model": "FOLDER"}, "bare encoder"),
+        ({"encoder": None, "model": "FOLDER"}, "bare encoder"),
     ],
 )
 def test_a_teacher_that_does_not_fit_is_refused(recipe, model_folder, options, message):

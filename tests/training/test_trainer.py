@@ -87,8 +87,7 @@ def test_a_second_training_averages_no_old_checkpoint_and_has_no_delta(recipe, t
 def test_a_tuned_model_keeps_its_given_threshold_and_its_origin(recipe, tmp_path):
     run_recipe(read_options(recipe(num_train_epochs=1, card={"data": "Invented talk."})))
     many = write_jsonl(tmp_path / "many.jsonl", [{**LABELLED[0], "id": str(i)} for i in range(40)])
-    start = {"encoder": None, "encoder_options": {}, "model": str(tmp_path / "run/delta")}
-    start["output_dir"] = str(tmp_path / "tuned")
+    start = {"encoder": None, "model": str(tmp_path / "run/delta"), "output_dir": str(tmp_path / "tuned")}
     model = run_recipe(read_options(recipe(num_train_epochs=1, valid=str(many), threshold=0.77, **start))).model
     assert model.config.threshold == 0.77
     assert quads(str(tmp_path / "tuned/model"), dtype="float32", threshold=0) == quads(
