@@ -15,6 +15,7 @@ from ...processing_dmca.words import PLACES, SHAPES
 from ..calibration import Calibration
 from ..encoder.layers import ByteDropout
 from ..head import EMBEDDING_GAIN, Head, Labels, Losses, as_tensors, spelling, word_states
+from .beam import INFERENCE, TRAINING
 from .link_labels import Gold, LinkTargets, TagTargets
 from .link_logits import LinkerLogits, Links, decode_links
 from .options import NOTHING, RELATIONS, Options, list_options
@@ -120,13 +121,14 @@ class Linker(Head[LinkerLogits]):
     ) -> tuple[LinkerLogits, Losses]:
         words = word_states(slots, maps)
         tags = self.tag(words, maps, vocabulary)
-        mentions = found = tags.propose()
+        beam = TRAINING if self.training else INFERENCE
+        mentions = found = tags.propose(beam)
         gold = None if labels is None else Gold(labels, maps, self.config.max_span_words)
         if gold is not None and self.training:
             mentions = gold.complete(found)
         tagged = _mention_logits(tags, mentions)
         log_probs = functional.logsigmoid(tagged).clamp(min=-4).cpu().numpy()
-        options = list_options(mentions, log_probs, maps)
+        options = list_options(mentions, log_probs, maps, beam)
         logits = LinkerLogits(words, tags, mentions, log_probs, options, self.link(words, tags, mentions, options))
         if gold is None:
             return logits, {}

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...processing_dmca.batching import IndexMaps, spread, starts_of
+from .beam import Beam
 from .tagger import ASPECT, OPINION, TARGET, Mentions
 
 NOTHING = -1  # in place of a mention: the product is unnamed, or the opinion has no aspect
-_MOST_OPTIONS, _MOST_OF_ONE_NAME = 24, 4  # in one choice
 # An option's priority is its log-probability less the cost of its distance. Each cost is for a target, then an aspect.
 _COST_OF_GAP = np.array([0.3, 0.8])  # times the logarithm of the words between
 _COST_OF_ABOVE = np.array([1.0, 4.5])
@@ -98,7 +98,7 @@ def names_of(mentions: Mentions, keys: np.ndarray) -> np.ndarray:
     return np.add.reduceat(weighted, starts_of(mentions.sizes))
 
 
-def list_options(mentions: Mentions, log_probs: np.ndarray, maps: IndexMaps) -> Options:
+def list_options(mentions: Mentions, log_probs: np.ndarray, maps: IndexMaps, beam: Beam) -> Options:
     """Each opinion's likeliest and nearest targets and aspects, and nothing in each role.
 
     Args:
@@ -112,8 +112,8 @@ def list_options(mentions: Mentions, log_probs: np.ndarray, maps: IndexMaps) -> 
     priority = log_probs[mention] - _distance(mentions[opinions[choice // 2]], mentions[mention], paths)
     names = np.where(mentions.role == TARGET, names_of(mentions, maps.word_values("key")), np.arange(len(mentions)))
     kept = np.flatnonzero(priority > _LOWEST_PRIORITY)
-    kept = kept[_best(priority[kept], _MOST_OF_ONE_NAME, choice[kept], names[mention[kept]])]
-    kept = kept[_best(priority[kept], _MOST_OPTIONS, choice[kept])]
+    kept = kept[_best(priority[kept], beam.of_one_name, choice[kept], names[mention[kept]])]
+    kept = kept[_best(priority[kept], beam.options, choice[kept])]
 
     every_choice = np.arange(2 * len(opinions))
     choice = np.concatenate([every_choice, choice[kept]])

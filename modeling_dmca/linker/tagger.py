@@ -9,9 +9,9 @@ from torch.nn import functional
 
 from ...dialogues.dialogue import ROLES
 from ..encoder.layers import IMPOSSIBLE, NoneBias
+from .beam import Beam
 
 TARGET, ASPECT, OPINION = range(len(ROLES))
-_FLOORS = (-4.0, -3.5, -3.0)  # the lowest logit of a word that proposes a mention, for each role
 
 
 @dataclass
@@ -63,9 +63,9 @@ class Tags:
         return logits.masked_fill(~possible, IMPOSSIBLE).log_softmax(2)
 
     @torch.no_grad()
-    def propose(self) -> Mentions:
+    def propose(self, beam: Beam) -> Mentions:
         """The likeliest spans, of which no two of a role overlap."""
-        words, roles = (self.inside > self.inside.new_tensor(_FLOORS)).nonzero(as_tuple=True)
+        words, roles = (self.inside > self.inside.new_tensor(beam.floors)).nonzero(as_tuple=True)
         sureness, reach = self.boundaries(words, roles).max(2)
         priority = functional.logsigmoid(self.inside[words, roles]) + 0.5 * sureness.sum(1)
         spans = torch.stack([roles, words - reach[:, 0], words + reach[:, 1]], 1)

@@ -10,6 +10,7 @@ from dmca import DMCAProcessor
 from dmca.dialogues.dialogue import Annotation, Quad, Span
 from dmca.dialogues.dialogue_json import parse_dialogue
 from dmca.extraction import annotate
+from dmca.modeling_dmca.linker.beam import INFERENCE
 from dmca.modeling_dmca.linker.link_labels import Gold
 from dmca.modeling_dmca.linker.options import NOTHING, RELATIONS, list_options
 from dmca.modeling_dmca.linker.tagger import ASPECT, OPINION, TARGET, Mentions, Tags
@@ -80,7 +81,7 @@ def test_a_stored_processor_reads_trees_like_its_model(linker, linker_folder):
 def test_proposals_stay_in_their_turn_and_do_not_overlap(seed):
     torch.manual_seed(seed)
     runs = torch.randint(6, (60,)).sort().values
-    found = Tags(3 * torch.randn(60, 3), torch.randn(60, 3, 2), 3 * torch.randn(60, 3, 2, 5), runs).propose()
+    found = Tags(3 * torch.randn(60, 3), torch.randn(60, 3, 2), 3 * torch.randn(60, 3, 2, 5), runs).propose(INFERENCE)
     assert len(found) > 20
     assert (runs[found.first] == runs[found.last]).all()
     assert found.sizes.max() <= 5
@@ -94,7 +95,7 @@ def test_an_opinions_options_are_nothing_and_the_mentions_on_its_path(linker, se
     parents = [-1] + [random.randint(max(at - 2, 0), at) // 2 for at in range(7)]
     maps = linker[1]([dialogue(["Pixel camera dim"] * 8, parents)] * 2, windows="tree")["maps"]
     mentions = Mentions.of([(word % 3, word, word) for word in range(48)])
-    options = list_options(mentions, np.zeros(48), maps)
+    options = list_options(mentions, np.zeros(48), maps, INFERENCE)
     turn = maps.word_values("turn")
     assert ((options.relations >= 0) & (options.relations < RELATIONS)).all()
     for index, opinion in enumerate(options.opinions):
@@ -116,7 +117,7 @@ def test_every_item_of_a_long_list_keeps_its_aspect_and_the_product(linker):
         (role, 2 + 4 * item + at, 2 + 4 * item + at) for item in range(60) for role, at in ((ASPECT, 0), (OPINION, 2))
     ]
     mentions = Mentions.of([(TARGET, 0, 0), *rows])
-    options = list_options(mentions, np.zeros(121), maps)
+    options = list_options(mentions, np.zeros(121), maps, INFERENCE)
     assert len(options.opinions) == 60
     for item in range(60):
         assert {0, 1 + item} <= set(options.mention[options.opinion == item])
@@ -127,7 +128,7 @@ def test_labels_credit_near_boundaries_and_any_mention_of_the_name(linker):
     gold = Gold([Annotation.of([Quad((0, 0), (1, 1), (3, 4), "neg", theme="camera")])], maps, 16)
     assert (TARGET, 6, 6) in gold.mentions.rows()
     found = Mentions.of([(TARGET, 6, 6), (ASPECT, 1, 2), (OPINION, 4, 4), (OPINION, 5, 5)])
-    options = list_options(found, np.zeros(4), maps)
+    options = list_options(found, np.zeros(4), maps, INFERENCE)
     targets = gold.link_targets(found, found, options, ["battery", "camera"], torch.device("cpu"))
     assert targets.real.tolist() == [1, 0]
     right = targets.right.numpy()[options.answer] > 0
@@ -140,7 +141,7 @@ def test_an_unlabelled_target_teaches_no_target_but_all_else(linker):
     maps = linker[1](["camera is dim"], windows="tree")["maps"]
     labels = Annotation.of([Quad(None, (0, 0), (2, 2), "neg")])
     mentions = Mentions.of([(ASPECT, 0, 0), (OPINION, 2, 2)])
-    options = list_options(mentions, np.zeros(2), maps)
+    options = list_options(mentions, np.zeros(2), maps, INFERENCE)
     for given, taught in (labels, {TARGET, ASPECT}), (labels.without_unnamed(), {ASPECT}):
         targets = Gold([given], maps, 16).link_targets(mentions, mentions, options, [""], torch.device("cpu"))
         assert set(options.answer_choice[targets.right_weight.numpy() > 0]) == taught
@@ -152,13 +153,13 @@ def test_the_post_is_an_option_at_any_depth_also_under_a_topic(linker):
     record["turns"][0]["topic"] = True
     maps = linker[1]([record], windows="tree")["maps"]
     mentions = Mentions.of([(TARGET, 0, 0), (TARGET, 1, 1), (OPINION, 51, 51)])
-    assert {0, 1} <= set(list_options(mentions, np.log([0.3, 0.3, 1]), maps).mention)
+    assert {0, 1} <= set(list_options(mentions, np.log([0.3, 0.3, 1]), maps, INFERENCE).mention)
 
 
 def test_repeats_of_one_name_leave_room_for_another(linker):
     maps = linker[1]([dialogue(["Fairphone " + "Pixel " * 30, "dim"])], windows="tree")["maps"]
     mentions = Mentions.of([*((TARGET, word, word) for word in range(31)), (OPINION, 31, 31)])
-    assert 0 in list_options(mentions, np.log([0.9] + [0.99] * 31), maps).mention
+    assert 0 in list_options(mentions, np.log([0.9] + [0.99] * 31), maps, INFERENCE).mention
 
 
 def test_an_opinion_on_the_topic_and_on_nothing_counts_once():
