@@ -10,7 +10,7 @@ from dmca import DMCAProcessor
 from dmca.dialogues.dialogue import Annotation, Quad, Span
 from dmca.dialogues.dialogue_json import parse_dialogue
 from dmca.extraction import annotate
-from dmca.modeling_dmca.linker.beam import INFERENCE
+from dmca.modeling_dmca.linker.beam import INFERENCE, TRAINING
 from dmca.modeling_dmca.linker.link_labels import Gold
 from dmca.modeling_dmca.linker.options import NOTHING, RELATIONS, list_options
 from dmca.modeling_dmca.linker.tagger import ASPECT, OPINION, TARGET, Mentions, Tags
@@ -95,7 +95,7 @@ def test_an_opinions_options_are_nothing_and_the_mentions_on_its_path(linker, se
     parents = [-1] + [random.randint(max(at - 2, 0), at) // 2 for at in range(7)]
     maps = linker[1]([dialogue(["Pixel camera dim"] * 8, parents)] * 2, windows="tree")["maps"]
     mentions = Mentions.of([(word % 3, word, word) for word in range(48)])
-    options = list_options(mentions, np.zeros(48), maps, INFERENCE)
+    options = list_options(mentions, np.zeros(48), maps, TRAINING)
     turn = maps.word_values("turn")
     assert ((options.relations >= 0) & (options.relations < RELATIONS)).all()
     for index, opinion in enumerate(options.opinions):
