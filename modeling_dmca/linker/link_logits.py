@@ -15,7 +15,7 @@ from ..calibration import Calibration
 from .options import NOTHING, Options
 from .tagger import ASPECT, TARGET, Mentions, Tags
 
-_ALSO = 0.5  # an answer other than the best needs this probability
+_ALSO = 0.4  # an answer other than the best needs this probability
 
 
 @dataclass

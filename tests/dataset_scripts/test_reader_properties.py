@@ -11,6 +11,7 @@ from reading import read as read
 
 from dmca.dataset_scripts import json_files
 from dmca.dataset_scripts.markup import by_its_looks
+from dmca.dataset_scripts.sites import DELETED
 from dmca.dialogues.dialogue import InputError
 
 seeded = settings(
@@ -63,7 +64,9 @@ def test_the_scanner_of_deep_values_agrees_with_json(value):
 
 @seeded
 @given(
-    st.lists(texts.filter(lambda text: by_its_looks(text) == text), min_size=1, max_size=6),
+    st.lists(
+        texts.filter(lambda text: by_its_looks(text) == text and text.strip() not in DELETED), min_size=1, max_size=6
+    ),
     st.sampled_from(",;\t|"),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
