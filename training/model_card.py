@@ -79,12 +79,14 @@ class RunRecord:
         earlier_card: the card of the model that the run started from, if it had one.
         averaged_checkpoints: how many checkpoints the weights are the mean of.
         scores: those of the finished model on each validation set, once they are measured.
+        calibration_error: that of its scores, if they were calibrated.
     """
 
     dialogues: int
     earlier_card: str | None = None
     averaged_checkpoints: int = 1
     scores: dict[str, Scores] = field(default_factory=dict)
+    calibration_error: float | None = None
 
 
 def write_card(

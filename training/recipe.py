@@ -110,7 +110,9 @@ def _run(options: dict[str, Any]) -> tuple[DMCATrainer, dict[str, Any]]:
     if recipe.encoder and args.rank:
         trainer.save_delta(folder / DELTA_FOLDER, recipe.encoder)
 
-    scores = {"valid": trainer.record.scores, "test": trainer.find(plan.test).scores()}
+    scores: dict[str, Any] = {"valid": trainer.record.scores, "test": trainer.find(plan.test).scores()}
+    if trainer.record.calibration_error is not None:
+        scores["calibration_error"] = trainer.record.calibration_error
     if args.should_save:
         write_metrics(folder, {"match": args.match, "seed": args.seed, **scores})
     return trainer, scores

@@ -266,6 +266,7 @@ class DMCATrainer(SavingTrainer):
             return None
         config = self.model.config
         result = calibrate(config, lambda lowest: self.find(self.eval_sets, lowest), self.args.tune_threshold)
+        self.record.calibration_error = result.error
         self.log({"threshold": config.threshold, "calibration_error": result.error})
         return result.findings.scores()
 

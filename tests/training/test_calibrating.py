@@ -1,5 +1,7 @@
 import copy
+import json
 from dataclasses import replace
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -68,6 +70,7 @@ def test_calibration_and_card(recipe, model_folder, tmp_path):
     card = {"data": "Invented talk.", "limits": "- Knows few words.", "license": "mit"}
     trainer = run_recipe(read_options(recipe(valid=str(many), max_steps=1, match="name", card=card, **keys)))
     assert trainer.state.log_history[-1]["calibration_error"] < 0.05
+    assert json.loads(Path(trainer.args.output_dir, "metrics.json").read_text())["calibration_error"] < 0.05
 
     folder = tmp_path / "run/model"
     model = DMCAForQuadExtraction.from_pretrained(folder, dtype="float32")
