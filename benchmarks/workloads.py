@@ -11,7 +11,12 @@ import regex
 from dmca import load_diaasq
 
 Record = dict[str, Any]
-SHORT = {"turns": [{"text": "Got the Pixel 9, how is the battery?"}, {"text": "Really bad, but the camera is superb"}]}
+SHORT = {
+    "turns": [
+        {"text": "Got the Pixel 9, how is the battery?", "reply_to": None},
+        {"text": "Really bad, but the camera is superb", "reply_to": 0},
+    ]
+}
 _EXAMPLES = Path(__file__).parents[1] / "examples" / "data"
 _SPLIT_BY_DIAASQ = regex.compile(r"(?<=\p{Han}) | (?=\p{Han}|[,.!?:;]|n't|'s)")
 

@@ -1,9 +1,11 @@
 """The checkpoints in pretrained/. These tests download their base encoders."""
 
 import gc
+import json
 
 import pytest
 from dmca_launcher import main
+from documented import ROOT
 from transformers import AutoTokenizer, pipeline
 
 import dmca
@@ -26,6 +28,21 @@ def test_each_finds_a_plain_opinion_in_both_languages(name):
         ("Pixel 9", "camera", "pos"),
         ("小米14", "续航", "neg"),
     ]
+
+
+@pytest.mark.parametrize(("name", "floor"), [("default", 0.47), ("small", 0.36)])
+def test_the_models_for_real_comments_on_their_validation_set(shared, capsys, name, floor):
+    gold = str(shared / "comments/en_valid.jsonl")
+    assert main(["evaluate", gold, "--match", "name", "--model", name, "--json"]) == 0
+    figures = json.loads(capsys.readouterr().out)
+    assert figures["all"]["f1"] >= floor and figures["theme"]["accuracy"] >= 0.72
+
+
+def test_the_readme_shows_what_its_example_prints(capsys):
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    code, shown = (readme.split(f"```{kind}\n")[1].split("```")[0] for kind in ("python", "text"))
+    exec(code, {})
+    assert capsys.readouterr().out == shown
 
 
 def test_the_benchmark_model_on_diaasq_validation(shared):
