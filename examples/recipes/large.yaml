@@ -1,4 +1,4 @@
-# XLM-R large on the same comments: slower and more accurate, and a teacher for the others.
+# XLM-R large on the same comments, to be a teacher for the others.
 extends: comments.yaml
 output_dir: runs/large
 encoder: FacebookAI/xlm-roberta-large
