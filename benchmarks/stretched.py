@@ -1,4 +1,4 @@
-"""Prints labelled dialogues with longer posts or deeper paths, to show with `dmca evaluate` that F1 holds on them."""
+"""Prints labelled dialogues with longer posts or deeper paths, for `dmca evaluate` to show what that costs in F1."""
 
 import json
 from argparse import ArgumentParser

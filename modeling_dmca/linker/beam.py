@@ -9,6 +9,6 @@ class Beam(NamedTuple):
     of_one_name: int  # the most mentions of one product name among those
 
 
-# Training learns from near misses. In inference a third fewer options cost under 0.3 of validation F1.
+# Training learns from near misses. In inference a third fewer options cost at most 0.3 of validation F1.
 TRAINING = Beam(floors=(-4.0, -3.5, -3.0), options=24, of_one_name=4)
 INFERENCE = Beam(floors=(-3.0, -2.5, -2.0), options=10, of_one_name=2)
